@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.21)
+project(hfi1tid VERSION 0.1.0 LANGUAGES C)
+
+option(HFI1TID_WERROR "Treat compiler warnings as errors" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${HFI1TID_WERROR})
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+
+include_directories("${CMAKE_SOURCE_DIR}")
+add_compile_definitions(_GNU_SOURCE HFI1TID_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wmissing-prototypes
+  -Wno-unused-parameter -Wno-missing-field-initializers -fno-strict-aliasing)
+add_link_options(-Wl,-z,defs)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
+include(cmake/RdmaCore.cmake)
+
+add_subdirectory(engine)
+add_subdirectory(providers/hfi1tid)

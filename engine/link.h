@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* How bursts leave a QP and reach one. */
+#ifndef HFI1TID_LINK_H
+#define HFI1TID_LINK_H
+
+#include "engine/qp.h"
+
+#define HFI1TID_MAX_BATCH_PACKETS 64
+/* What one IP datagram can carry behind IPv6 and UDP headers. */
+#define HFI1TID_MAX_BATCH_BYTES (0xffff - 48)
+
+/*
+ * UDP payloads back to back, to be cut at @packet_size; the last may be
+ * shorter. The ICRC of packet n is for an IPv4 ID of n, with DF set.
+ */
+struct hfi1tid_batch {
+	u8 *data; /* the host's; NULL while the batch is not open */
+	u32 room; /* the host's */
+	u32 len;
+	u32 packet_size;
+	u32 packets;
+};
+
+/* One run of one QP. */
+struct hfi1tid_tx {
+	struct hfi1tid_qp *qp;
+	struct hfi1tid_qp *loop_peer; /* locked too */
+	struct hfi1tid_batch batch;
+	int budget;
+	bool blocked; /* the host will schedule the QP */
+};
+
+/*
+ * A series of arrivals, during which a QP stays locked from one to the next
+ * and runs only once. The host zeroes it, sets the first two fields, and ends
+ * it with hfi1tid_receive_end().
+ */
+struct hfi1tid_rx {
+	struct hfi1tid_dev *dev;
+	int budget; /* for each run; what is left over is scheduled */
+
+	struct hfi1tid_qp *qp;
+	u32 packets;
+	u32 udp_bytes;
+	u32 shared_bytes;
+	/* For recovering the IPv4 ID from packets of one length. */
+	u32 unwind_len;
+	u32 unwind_factor;
+};
+
+/* What a host knows of a datagram besides its payload. */
+struct hfi1tid_datagram {
+	struct hfi1tid_endpoints ends;
+	bool ip_id_known;
+	/* The IPv4 ID, then the flags and fragment offset. */
+	u32 ip_id_flags;
+};
+
+void hfi1tid_receive_udp(struct hfi1tid_rx *rx,
+			 const struct hfi1tid_datagram *datagram,
+			 const u8 *packet, u32 len);
+void hfi1tid_receive_shared(struct hfi1tid_rx *rx, u32 src_qp,
+			    struct hfi1tid_burst *burst);
+void hfi1tid_receive_end(struct hfi1tid_rx *rx);
+
+static inline bool hfi1tid_is_ipv4(const u8 *gid)
+{
+	static const u8 prefix[12] = { [10] = 0xff, [11] = 0xff };
+
+	return !memcmp(gid, prefix, sizeof(prefix));
+}
+
+/* Within the engine. */
+int hfi1tid_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst);
+bool hfi1tid_run_and_unlock(struct hfi1tid_qp *qp, int budget);
+
+#endif

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "engine/mr.h"
+
+#define ACCESS_MW_BIND BIT(4)
+#define ACCESS_ZERO_BASED BIT(5)
+#define ACCESS_ON_DEMAND BIT(6)
+#define ACCESS_HUGETLB BIT(7)
+#define ACCESS_OPTIONAL 0x3ff00000U
+
+#define ACCESS_UNSUPPORTED (ACCESS_ZERO_BASED | ACCESS_ON_DEMAND)
+#define ACCESS_IGNORED (ACCESS_MW_BIND | ACCESS_HUGETLB | ACCESS_OPTIONAL)
+#define ACCESS_NEEDS_LOCAL_WRITE \
+	(HFI1TID_ACCESS_REMOTE_WRITE | HFI1TID_ACCESS_REMOTE_ATOMIC)
+
+/* An IOVA keeps its offset within a page, and so an atomic's alignment. */
+#define PAGE_OFFSET_MASK 0xfff
+
+int hfi1tid_mr_init(struct hfi1tid_mr *mr, struct hfi1tid_pd *pd, u64 start,
+		    u64 length, u64 iova, u32 access)
+{
+	if (access & ACCESS_UNSUPPORTED)
+		return -EOPNOTSUPP;
+	if (access & ~(HFI1TID_ACCESS_RIGHTS | ACCESS_IGNORED))
+		return -EINVAL;
+	if (access & ACCESS_NEEDS_LOCAL_WRITE &&
+	    !(access & HFI1TID_ACCESS_LOCAL_WRITE))
+		return -EINVAL;
+	if (length > HFI1TID_MAX_MR_SIZE || start + length < start ||
+	    iova + length < iova || (start ^ iova) & PAGE_OFFSET_MASK)
+		return -EINVAL;
+
+	mr->pd = pd;
+	mr->start = start;
+	mr->iova = iova;
+	mr->length = length;
+	mr->access = access & HFI1TID_ACCESS_RIGHTS;
+	return 0;
+}
+
+int hfi1tid_mr_publish(struct hfi1tid_mr *mr)
+{
+	return hfi1tid_table_insert(&mr->pd->dev->mrs, mr, 0, ~0U, &mr->key);
+}
+
+/*
+ * Nothing holds an MR for longer than one copy. WQEs and TIDs hold its key,
+ * so they fail from here on, and the memory is not touched again.
+ */
+void hfi1tid_mr_destroy(struct hfi1tid_mr *mr)
+{
+	hfi1tid_table_remove(&mr->pd->dev->mrs, mr->key);
+}
+
+static enum hfi1tid_cause check(const struct hfi1tid_mr *mr,
+				const struct hfi1tid_pd *pd,
+				const struct hfi1tid_sge *range, u32 access)
+{
+	u64 offset = range->addr - mr->iova;
+
+	if (mr->pd != pd)
+		return HFI1TID_CAUSE_PD;
+	if (access & ~mr->access)
+		return HFI1TID_CAUSE_RIGHTS;
+	if (offset > mr->length || range->length > mr->length - offset)
+		return HFI1TID_CAUSE_BOUNDS;
+	return HFI1TID_CAUSE_NONE;
+}
+
+/* Holds the MR in *@mr if @range may be accessed, or says why it may not. */
+enum hfi1tid_cause hfi1tid_mr_get(struct hfi1tid_pd *pd,
+				  const struct hfi1tid_sge *range, u32 access,
+				  struct hfi1tid_mr **mr)
+{
+	struct hfi1tid_mr *found = hfi1tid_table_get(&pd->dev->mrs, range->key);
+	enum hfi1tid_cause cause;
+
+	if (!found)
+		return HFI1TID_CAUSE_KEY;
+
+	cause = check(found, pd, range, access);
+	if (cause)
+		hfi1tid_mr_put(found);
+	else
+		*mr = found;
+	return cause;
+}
+
+/* An empty range needs no key. */
+enum hfi1tid_cause hfi1tid_check_ranges(struct hfi1tid_pd *pd,
+					const struct hfi1tid_sge *ranges,
+					u32 count, u32 access)
+{
+	enum hfi1tid_cause cause;
+	struct hfi1tid_mr *mr;
+	u32 i;
+
+	for (i = 0; i < count; i++) {
+		if (!ranges[i].length)
+			continue;
+		cause = hfi1tid_mr_get(pd, &ranges[i], access, &mr);
+		if (cause)
+			return cause;
+		hfi1tid_mr_put(mr);
+	}
+	return HFI1TID_CAUSE_NONE;
+}
+
+u64 hfi1tid_ranges_length(const struct hfi1tid_sge *ranges, u32 count)
+{
+	u64 length = 0;
+
+	while (count--)
+		length += ranges[count].length;
+	return length;
+}

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The two halves of a reliable connection. */
+#ifndef HFI1TID_RC_STATE_H
+#define HFI1TID_RC_STATE_H
+
+#include "engine/burst.h"
+
+/* Why a WQE failed. All zero is success. */
+struct hfi1tid_status {
+	u8 syndrome;
+	u8 cause;
+};
+
+enum hfi1tid_request_kind {
+	HFI1TID_REQ_MESSAGE, /* a SEND or WRITE: an ACK completes it */
+	HFI1TID_REQ_READ,
+	HFI1TID_REQ_ATOMIC,
+	HFI1TID_REQ_TID_WRITE,
+	HFI1TID_REQ_TID_READ,
+	HFI1TID_NUM_REQ_KINDS,
+};
+
+/* A request under way. The engine's checked copy of its WQE follows it. */
+struct hfi1tid_request {
+	u32 psn;
+	u32 num_psns;
+	u32 length;
+	u8 kind;
+	bool internal; /* the engine's own, with no completion */
+	struct hfi1tid_status status;
+};
+
+struct hfi1tid_request_ring {
+	u8 *slots;
+	u32 depth;
+	u32 stride;
+};
+
+struct hfi1tid_requester {
+	struct hfi1tid_request_ring ring;
+	/* Requests: the oldest, the one being sent, and the end. */
+	u32 head;
+	u32 next;
+	u32 tail;
+	u32 wqes_done;
+	u32 open[HFI1TID_NUM_REQ_KINDS];
+
+	/* PSNs: the oldest unanswered, the next to send, the first never sent. */
+	u32 acked_psn;
+	u32 next_psn;
+	u32 fresh_psn;
+
+	u32 window; /* in packets */
+	u32 max_window;
+	u32 since_ack_req;
+
+	u8 retries;
+	u8 rnr_retries;
+	bool progress; /* since the retry timer was started */
+	bool rewound; /* and nothing has been answered since */
+	bool halted; /* a request has failed; it waits to be the oldest */
+	/* Of a failed internal request, for the WQE that it served. */
+	struct hfi1tid_status inherited;
+};
+
+/* The answer to a READ or atomic, or what is left of it. */
+struct hfi1tid_reply {
+	struct hfi1tid_sge range; /* for an atomic, addr is the result */
+	u32 psn;
+	u8 op;
+	bool started;
+	bool duplicate;
+};
+
+/* The most READs and atomics that a requester may have open, and OPFN's. */
+#define HFI1TID_MAX_REPLIES (HFI1TID_MAX_RD_ATOMIC + 1)
+
+struct hfi1tid_responder {
+	u32 psn; /* expected next */
+	u32 msn;
+	bool established;
+
+	bool ack_due;
+	u8 nak_due; /* a syndrome */
+	bool discarding; /* a NAK has named @psn, or will */
+
+	/* The SEND or WRITE that is arriving. */
+	u8 message_op;
+	u32 offset; /* 0 between messages */
+	struct hfi1tid_sge target;
+
+	/* The checked copy of the oldest receive WQE, while a SEND fills it. */
+	u32 recv_length;
+	struct hfi1tid_sge recv_sge[HFI1TID_MAX_SGE];
+	struct hfi1tid_status recv_status;
+
+	struct hfi1tid_reply replies[HFI1TID_MAX_REPLIES];
+	u32 first_reply;
+	u32 num_replies;
+
+	/* An atomic is executed once; its duplicates are answered from here. */
+	struct {
+		u32 psn;
+		u64 result;
+	} atomics[HFI1TID_MAX_REPLIES];
+	u32 next_atomic;
+	u32 num_atomics;
+};
+
+#endif

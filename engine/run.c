@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Running a QP: sending what it has to send, until it must wait or its budget
+ * is spent. Two QPs on a loop link are locked and run together.
+ */
+#include "engine/rc/rc.h"
+#include "engine/tid/tid.h"
+#include "engine/wire/wire.h"
+
+/* With this many requests open an answer is near, and does for a doorbell. */
+#define DOORBELL_DEPTH 16
+
+struct news {
+	u8 send;
+	u8 recv;
+	u8 events;
+};
+
+static void flush(struct hfi1tid_qp *qp)
+{
+	/* From now on each post rings, and is flushed in its turn. */
+	hfi1tid_queue_want_doorbell(&qp->sq, true);
+	hfi1tid_queue_want_doorbell(&qp->rq, true);
+	hfi1tid_tid_release(qp);
+	hfi1tid_requester_flush(qp);
+	hfi1tid_responder_flush(qp);
+}
+
+/* The two halves take turns, so that neither starves the other. */
+static bool step(struct hfi1tid_tx *tx)
+{
+	struct hfi1tid_qp *qp = tx->qp;
+	bool moved;
+
+	if (tx->budget <= 0 || tx->blocked || !hfi1tid_qp_connected(qp))
+		return false;
+
+	moved = hfi1tid_responder_step(tx);
+	if (!tx->blocked && qp->attr.qp_state == HFI1TID_QPS_RTS)
+		moved |= hfi1tid_requester_step(tx);
+	return moved;
+}
+
+/* Returns true if WQEs came in just as the doorbell was turned on. */
+static bool set_doorbell(struct hfi1tid_tx *tx)
+{
+	struct hfi1tid_qp *qp = tx->qp;
+	bool want;
+
+	if (qp->attr.qp_state != HFI1TID_QPS_RTS)
+		return false;
+
+	want = tx->budget > 0 && !tx->blocked &&
+	       qp->req.tail - qp->req.head < DOORBELL_DEPTH;
+	return hfi1tid_queue_want_doorbell(&qp->sq, want) &&
+	       hfi1tid_queue_backlog(&qp->sq);
+}
+
+static void begin(struct hfi1tid_qp *qp)
+{
+	if (unlikely(READ_ONCE(qp->timer_fired)) && xchg(&qp->timer_fired, 0))
+		hfi1tid_timers_expire(qp);
+}
+
+static struct news end(struct hfi1tid_tx *tx)
+{
+	struct hfi1tid_qp *qp = tx->qp;
+	struct news news;
+
+	hfi1tid_wire_flush(tx);
+	if (unlikely(qp->attr.qp_state == HFI1TID_QPS_ERR))
+		flush(qp);
+	else if (qp->attr.qp_state == HFI1TID_QPS_RTS)
+		hfi1tid_requester_watch(qp);
+
+	news = (struct news){ qp->send_news, qp->recv_news, qp->events };
+	qp->send_news = 0;
+	qp->recv_news = 0;
+	qp->events = 0;
+	return news;
+}
+
+static void announce(struct hfi1tid_qp *qp, struct news news)
+{
+	if (news.recv)
+		hfi1tid_cq_announce(qp->init.recv_cq, news.recv);
+	if (news.send)
+		hfi1tid_cq_announce(qp->init.send_cq, news.send);
+	for (; news.events; news.events &= news.events - 1)
+		hfi1tid_host_qp_event(qp, __builtin_ctzll(news.events));
+}
+
+static bool run_alone(struct hfi1tid_qp *qp, struct hfi1tid_qp *loop_peer,
+		      int budget)
+{
+	struct hfi1tid_tx tx = {
+		.qp = qp,
+		.loop_peer = loop_peer,
+		.budget = budget,
+	};
+	struct news news;
+
+	begin(qp);
+	while (step(&tx) || set_doorbell(&tx))
+		;
+	news = end(&tx);
+	hfi1tid_unlock(&qp->lock);
+
+	announce(qp, news);
+	return tx.budget <= 0;
+}
+
+static bool run_pair(struct hfi1tid_qp *qp, struct hfi1tid_qp *peer, int budget)
+{
+	struct hfi1tid_tx tx = { qp, peer, .budget = budget };
+	struct hfi1tid_tx peer_tx = { peer, qp, .budget = budget };
+	struct news news, peer_news;
+	bool moved;
+
+	begin(qp);
+	do {
+		moved = step(&tx);
+		moved |= step(&peer_tx);
+	} while (moved || set_doorbell(&tx) || set_doorbell(&peer_tx));
+	news = end(&tx);
+	peer_news = end(&peer_tx);
+	hfi1tid_unlock(&peer->lock);
+	hfi1tid_unlock(&qp->lock);
+
+	announce(peer, peer_news);
+	announce(qp, news);
+	if (peer_tx.budget <= 0)
+		hfi1tid_host_schedule(peer);
+	return tx.budget <= 0;
+}
+
+static bool loops_to(const struct hfi1tid_qp *qp, const struct hfi1tid_qp *dest)
+{
+	return qp->path.link == HFI1TID_LINK_LOOP &&
+	       qp->path.dest_qp == dest->qpn;
+}
+
+/*
+ * Adds @peer's lock if the two QPs name each other. Locks nest in the order of
+ * QP numbers, so the QP's own may be dropped meanwhile.
+ */
+static bool lock_peer(struct hfi1tid_qp *qp, struct hfi1tid_qp *peer)
+{
+	if (qp->qpn < peer->qpn) {
+		hfi1tid_lock_nested(&peer->lock);
+	} else {
+		hfi1tid_unlock(&qp->lock);
+		hfi1tid_lock(&peer->lock);
+		hfi1tid_lock_nested(&qp->lock);
+	}
+
+	if (loops_to(qp, peer) && loops_to(peer, qp))
+		return true;
+
+	hfi1tid_unlock(&peer->lock);
+	return false;
+}
+
+/* Returns true if the budget ran out: the QP must then be run again. */
+bool hfi1tid_run_and_unlock(struct hfi1tid_qp *qp, int budget)
+{
+	struct hfi1tid_qp *peer;
+	bool more;
+
+	if (qp->path.link != HFI1TID_LINK_LOOP || loops_to(qp, qp))
+		return run_alone(qp, qp, budget);
+
+	peer = hfi1tid_qp_get(qp->dev, qp->path.dest_qp);
+	if (!peer)
+		return run_alone(qp, NULL, budget);
+
+	if (lock_peer(qp, peer))
+		more = run_pair(qp, peer, budget);
+	else
+		more = run_alone(qp, NULL, budget);
+	hfi1tid_qp_put(peer);
+	return more;
+}
+
+bool hfi1tid_qp_run(struct hfi1tid_qp *qp, int budget)
+{
+	hfi1tid_lock(&qp->lock);
+	return hfi1tid_run_and_unlock(qp, budget);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Objects by random number: QPs by QP number and MRs by key. */
+#ifndef HFI1TID_TABLE_H
+#define HFI1TID_TABLE_H
+
+#include "engine/host.h"
+
+/* Slots outlive their objects, which is what lets lookups go without a lock. */
+struct hfi1tid_slot {
+	u32 id; /* 0 while nothing can be found here */
+	atomic_t users;
+	void *object;
+};
+
+struct hfi1tid_table {
+	struct hfi1tid_lock lock;
+	struct hfi1tid_slot *slots;
+	u32 count;
+	u32 limit;
+	u32 shift; /* of the slot number within an id */
+};
+
+int hfi1tid_table_init(struct hfi1tid_table *table, u32 limit, u32 shift);
+void hfi1tid_table_cleanup(struct hfi1tid_table *table);
+int hfi1tid_table_insert(struct hfi1tid_table *table, void *object, u32 fixed,
+			 u32 random_mask, u32 *id);
+void hfi1tid_table_remove(struct hfi1tid_table *table, u32 id);
+
+static inline struct hfi1tid_slot *
+hfi1tid_table_slot(struct hfi1tid_table *table, u32 id)
+{
+	return &table->slots[(id >> table->shift) & (2 * table->limit - 1)];
+}
+
+static inline void hfi1tid_table_put(struct hfi1tid_table *table, u32 id)
+{
+	atomic_dec_return(&hfi1tid_table_slot(table, id)->users);
+}
+
+/* Holds off the object's removal, so hold it only for a bounded time. */
+static inline void *hfi1tid_table_get(struct hfi1tid_table *table, u32 id)
+{
+	struct hfi1tid_slot *slot = hfi1tid_table_slot(table, id);
+
+	if (!id || READ_ONCE(slot->id) != id)
+		return NULL;
+
+	/* A full barrier, paired with the one in hfi1tid_table_remove(). */
+	atomic_inc_return(&slot->users);
+	if (likely(smp_load_acquire(&slot->id) == id))
+		return slot->object;
+
+	hfi1tid_table_put(table, id);
+	return NULL;
+}
+
+#endif

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* TID WRITE, at the responder. */
+#include "engine/rc/rc.h"
+#include "engine/tid/tid.h"
+
+/* A requester that is silent for this many of its timeouts has given up. */
+#define GRANT_TIMEOUTS 56
+#define DEFAULT_TIMEOUT 14
+#define LONGEST_TIMEOUT 20
+
+static struct hfi1tid_tid_write *write_at(struct hfi1tid_tid *tid, u32 index)
+{
+	return &tid->writes[index % HFI1TID_OPEN_TID_WRITES];
+}
+
+static void watch_grants(struct hfi1tid_qp *qp)
+{
+	u32 timeout = min_t(u32, qp->tid->peer.timeout ?: DEFAULT_TIMEOUT,
+			    LONGEST_TIMEOUT);
+
+	qp->tid->heard = false;
+	hfi1tid_timer_start(qp, HFI1TID_TIMER_GRANT,
+			    GRANT_TIMEOUTS * hfi1tid_timeout_ns(timeout));
+}
+
+/* Other QPs may be waiting for what a dead peer's grants hold. */
+void hfi1tid_tid_grant_timeout(struct hfi1tid_qp *qp)
+{
+	struct hfi1tid_sink *sink = &qp->tid->write_sink;
+
+	if (sink->head == sink->tail)
+		return;
+	if (qp->tid->heard)
+		watch_grants(qp);
+	else
+		hfi1tid_qp_fatal(qp);
+}
+
+void hfi1tid_tid_execute_write(struct hfi1tid_qp *qp,
+			       const struct hfi1tid_header *hdr)
+{
+	struct hfi1tid_tid *tid = qp->tid;
+
+	if (!hdr->remote.length ||
+	    tid->write_tail - tid->write_head == HFI1TID_OPEN_TID_WRITES) {
+		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_INVALID);
+		return;
+	}
+	if (!hfi1tid_responder_may_write(qp, hdr, tid->promised_recvs))
+		return;
+
+	*write_at(tid, tid->write_tail++) = (struct hfi1tid_tid_write){
+		.range = hdr->remote,
+		.psn = hdr->psn,
+		.imm = hdr->imm,
+		.flags = hdr->flags,
+	};
+	if (hdr->flags & HFI1TID_IMM)
+		tid->promised_recvs++;
+	hfi1tid_responder_accept(
+		qp, hfi1tid_tid_segments(qp, hdr->remote.length), true);
+}
+
+/* The requester has timed out or missed a grant, and is told all we know. */
+void hfi1tid_tid_repeat_write(struct hfi1tid_qp *qp,
+			      const struct hfi1tid_header *hdr)
+{
+	struct hfi1tid_tid *tid = qp->tid;
+	struct hfi1tid_sink *sink = &tid->write_sink;
+	u32 segments = hfi1tid_tid_segments(qp, hdr->remote.length);
+	u32 index;
+
+	for (index = sink->head; index != sink->tail; index++) {
+		struct hfi1tid_sink_segment *segment =
+			hfi1tid_sink_at(sink, index);
+
+		if (psn_span(hdr->psn, segment->grant.psn) < segments)
+			segment->grant_due = true;
+	}
+	tid->heard = true;
+	tid->ack_due = true;
+	tid->shortage_due = sink->client.queued && sink->head == sink->tail;
+}
+
+static u32 unmapped_psn(struct hfi1tid_qp *qp)
+{
+	struct hfi1tid_tid *tid = qp->tid;
+	struct hfi1tid_tid_write *write = write_at(tid, tid->write_next);
+
+	if (tid->write_next == tid->write_tail)
+		return qp->resp.psn;
+	return psn_add(write->psn, write->mapped / tid->peer.segment_size);
+}
+
+static struct hfi1tid_sink_segment *map_next(struct hfi1tid_qp *qp)
+{
+	struct hfi1tid_tid *tid = qp->tid;
+	struct hfi1tid_tid_write *write = write_at(tid, tid->write_next);
+	struct hfi1tid_extent extent = { &write->range, write->range.length,
+					 write->mapped };
+	struct hfi1tid_sink_segment *segment;
+
+	if (tid->write_next == tid->write_tail)
+		return NULL;
+	segment = hfi1tid_sink_map(&tid->write_sink, tid->peer.write_segments,
+				   unmapped_psn(qp), extent);
+	if (!segment)
+		return NULL;
+
+	segment->grant_due = true;
+	write->mapped += segment->grant.length;
+	if (!segment->grant.rest)
+		tid->write_next++;
+
+	tid->heard = true;
+	if (!qp->deadline[HFI1TID_TIMER_GRANT])
+		watch_grants(qp);
+	return segment;
+}
+
+bool hfi1tid_tid_send_grant(struct hfi1tid_tx *tx)
+{
+	struct hfi1tid_qp *qp = tx->qp;
+	struct hfi1tid_header hdr = {
+		.op = HFI1TID_TID_WRITE_RESP,
+		.syndrome = HFI1TID_AETH_ACK,
+		.msn = qp->resp.msn,
+	};
+	struct hfi1tid_sink_segment *segment;
+
+	segment = hfi1tid_sink_grant_due(&qp->tid->write_sink) ?: map_next(qp);
+	if (!segment || hfi1tid_grant_send(tx, &segment->grant, hdr))
+		return false;
+
+	segment->grant_due = false;
+	return true;
+}
+
+static void finish_write(struct hfi1tid_qp *qp)
+{
+	struct hfi1tid_tid *tid = qp->tid;
+	struct hfi1tid_tid_write *write = write_at(tid, tid->write_head++);
+	struct hfi1tid_cqe cqe = {
+		.opcode = HFI1TID_OP_RECV_WRITE_IMM,
+		.byte_len = write->range.length,
+		.imm = write->imm,
+	};
+
+	if (!(write->flags & HFI1TID_IMM))
+		return;
+
+	tid->promised_recvs--;
+	hfi1tid_complete_recv(qp, &cqe, write->flags & HFI1TID_SOLICITED);
+}
+
+static u32 unplaced_psn(struct hfi1tid_qp *qp)
+{
+	struct hfi1tid_sink *sink = &qp->tid->write_sink;
+
+	if (sink->head == sink->tail)
+		return unmapped_psn(qp);
+	return hfi1tid_sink_at(sink, sink->head)->grant.psn;
+}
+
+void hfi1tid_tid_receive_write_data(struct hfi1tid_qp *qp,
+				    struct hfi1tid_burst *burst)
+{
+	struct hfi1tid_tid *tid = qp->tid;
+	const struct hfi1tid_grant *done;
+	enum hfi1tid_cause cause;
+	int err;
+
+	err = hfi1tid_sink_receive(&tid->write_sink, burst, &cause);
+	if (err == -EFAULT)
+		hfi1tid_reply_abort(qp, unplaced_psn(qp));
+	if (err)
+		return;
+
+	tid->heard = true;
+	while ((done = hfi1tid_sink_retire(&tid->write_sink))) {
+		hfi1tid_qp_count(qp, HFI1TID_CNT_TID_WRITE_BYTES, done->length);
+		tid->last_placed_psn = done->flow_psn + done->packets - 1;
+		tid->last_placed_flow = done->flow_qp;
+		tid->ack_due = true;
+		if (!done->rest)
+			finish_write(qp);
+	}
+}
+
+/*
+ * Acknowledges all that is placed. In a shortage an RNR follows, which only
+ * keeps the requester from giving up while we wait for entries.
+ */
+bool hfi1tid_tid_send_ack(struct hfi1tid_tx *tx)
+{
+	struct hfi1tid_qp *qp = tx->qp;
+	struct hfi1tid_tid *tid = qp->tid;
+	struct hfi1tid_burst burst;
+
+	if (!tid->ack_due && !tid->shortage_due)
+		return false;
+
+	burst = (struct hfi1tid_burst){
+		.hdr.op = HFI1TID_TID_ACK,
+		.hdr.syndrome = HFI1TID_AETH_RNR,
+		.hdr.psn = unplaced_psn(qp),
+		.hdr.msn = qp->resp.msn,
+		.tid = hfi1tid_tid_control_header(qp),
+	};
+	burst.tid.flow_psn = tid->last_placed_psn;
+	burst.tid.flow_qp = tid->last_placed_flow;
+	if (tid->ack_due) {
+		burst.hdr.syndrome = HFI1TID_AETH_ACK;
+		burst.hdr.psn = psn_prev(burst.hdr.psn);
+	}
+	if (hfi1tid_send(tx, &burst))
+		return false;
+
+	if (!tid->ack_due)
+		tid->shortage_due = false;
+	tid->ack_due = false;
+	return true;
+}
+
+void hfi1tid_tid_drop_writes(struct hfi1tid_tid *tid)
+{
+	hfi1tid_sink_clear(&tid->write_sink);
+	tid->write_head = tid->write_tail;
+	tid->write_next = tid->write_tail;
+	tid->promised_recvs = 0;
+	tid->shortage_due = false;
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Cutting bursts into packets, and gathering those for one call of UDP GSO. */
+#include "engine/wire/wire.h"
+
+#define END_FLAGS                                                           \
+	(HFI1TID_LAST | HFI1TID_IMM | HFI1TID_SOLICITED | HFI1TID_ACK_REQ | \
+	 HFI1TID_SEGMENT_END)
+
+void hfi1tid_wire_flush(struct hfi1tid_tx *tx)
+{
+	if (!tx->batch.data)
+		return;
+
+	hfi1tid_qp_count(tx->qp, HFI1TID_CNT_TX_PACKETS, tx->batch.packets);
+	hfi1tid_host_send_batch(tx->qp, &tx->batch);
+	tx->batch = (struct hfi1tid_batch){};
+}
+
+static bool fits(const struct hfi1tid_tx *tx, u32 size)
+{
+	const struct hfi1tid_batch *batch = &tx->batch;
+
+	if (!batch->packets)
+		return true;
+
+	/*
+	 * An end that we have not heard may be one that trusts the ID a packet
+	 * tells, or one that must not be told. ID 0 suits both.
+	 */
+	if (tx->qp->tid && tx->qp->peer == HFI1TID_PEER_UNHEARD)
+		return false;
+
+	return size <= batch->packet_size &&
+	       batch->len == batch->packets * batch->packet_size &&
+	       batch->packets < HFI1TID_MAX_BATCH_PACKETS &&
+	       batch->len + size <=
+		       min_t(u32, batch->room, HFI1TID_MAX_BATCH_BYTES);
+}
+
+/* The ICRC is of our copy, so it holds even if the program's buffer changes. */
+static int add_packet(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst,
+		      const struct hfi1tid_cut *cut)
+{
+	u32 header_len = hfi1tid_wire_header_len(burst->hdr.op, cut->flags);
+	u32 size = header_len + ALIGN(cut->len, 4) + HFI1TID_ICRC_LEN;
+	struct hfi1tid_batch *batch = &tx->batch;
+	struct hfi1tid_qp *qp = tx->qp;
+	u8 *packet;
+
+	if (!fits(tx, size))
+		hfi1tid_wire_flush(tx);
+	if (!batch->data && hfi1tid_host_open_batch(qp, batch))
+		return -EAGAIN;
+
+	packet = batch->data + batch->len;
+	hfi1tid_wire_build(packet, burst, cut);
+	if (qp->tid && qp->peer == HFI1TID_PEER_EXTENDED)
+		hfi1tid_wire_set_ip_id(packet, batch->packets);
+	if (hfi1tid_cursor_read(&burst->data, packet + header_len, cut->len))
+		return -EFAULT;
+
+	/* The pad; whatever of this is not pad, the ICRC covers up. */
+	put_unaligned_le32(0, packet + header_len + cut->len);
+	put_unaligned_le32(hfi1tid_icrc(&qp->path.ends,
+					hfi1tid_ip_id_flags(batch->packets),
+					packet, size),
+			   packet + size - HFI1TID_ICRC_LEN);
+
+	if (!batch->packets++)
+		batch->packet_size = size;
+	batch->len += size;
+	return 0;
+}
+
+/* After -EAGAIN the whole burst is sent again; its start is then a duplicate. */
+int hfi1tid_wire_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
+{
+	u8 flags = burst->hdr.flags | (tx->qp->tid ? HFI1TID_EXTENDED : 0);
+	u32 mtu = hfi1tid_qp_mtu(tx->qp);
+	struct hfi1tid_cut cut = {};
+	u32 left = burst->hdr.len;
+	int err;
+
+	do {
+		cut.len = min(left, mtu);
+		left -= cut.len;
+		cut.flags = left ? flags & ~END_FLAGS : flags;
+		err = add_packet(tx, burst, &cut);
+
+		flags &= ~HFI1TID_FIRST;
+		cut.index++;
+		cut.offset += cut.len;
+	} while (left && !err);
+	return err;
+}

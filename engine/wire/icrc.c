@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The invariant CRC, which covers the IP and UDP headers too. */
+#include "engine/wire/wire.h"
+
+/* The CRC's register after the eight 0xff bytes that stand for the LRH. */
+#define ICRC_SEED 0xdebb20e3U
+
+/* In the CRC's bit order x^0 is the top bit. */
+#define POLYNOMIAL 0xedb88320U
+#define X_TO_THE_0 0x80000000U
+#define X_INVERSE (POLYNOMIAL << 1 | 1)
+
+#define IPV4_LEN 20
+#define IPV4_ID_OFFSET 4
+#define IPV6_LEN 40
+#define UDP_LEN 8
+#define PROTOCOL_UDP 17
+
+/* These two fill in a header of all ones, the value of every masked field. */
+static u32 mask_ipv4(u8 *ip, const struct hfi1tid_endpoints *ends, u32 id_flags,
+		     u32 udp_len)
+{
+	ip[0] = 0x45;
+	put_unaligned_be16(IPV4_LEN + udp_len, ip + 2);
+	put_unaligned_be32(id_flags, ip + IPV4_ID_OFFSET);
+	ip[9] = PROTOCOL_UDP;
+	memcpy(ip + 12, ends->saddr + 12, 4);
+	memcpy(ip + 16, ends->daddr + 12, 4);
+	return IPV4_LEN;
+}
+
+static u32 mask_ipv6(u8 *ip, const struct hfi1tid_endpoints *ends, u32 udp_len)
+{
+	ip[0] = 0x6f;
+	put_unaligned_be16(udp_len, ip + 4);
+	ip[6] = PROTOCOL_UDP;
+	memcpy(ip + 8, ends->saddr, 16);
+	memcpy(ip + 24, ends->daddr, 16);
+	return IPV6_LEN;
+}
+
+/* @len includes the ICRC itself. */
+u32 hfi1tid_icrc(const struct hfi1tid_endpoints *ends, u32 ip_id_flags,
+		 const u8 *packet, u32 len)
+{
+	u8 masked[IPV6_LEN + UDP_LEN + HFI1TID_BTH_LEN];
+	u32 udp_len = UDP_LEN + len;
+	u8 *udp, *bth;
+	u32 crc;
+
+	memset(masked, 0xff, sizeof(masked));
+	udp = masked + (hfi1tid_is_ipv4(ends->daddr) ?
+				mask_ipv4(masked, ends, ip_id_flags, udp_len) :
+				mask_ipv6(masked, ends, udp_len));
+	put_unaligned_be16(ends->sport, udp);
+	put_unaligned_be16(HFI1TID_UDP_PORT, udp + 2);
+	put_unaligned_be16(udp_len, udp + 4);
+	bth = udp + UDP_LEN;
+	memcpy(bth, packet, HFI1TID_BTH_LEN);
+	bth[4] = 0xff;
+
+	crc = hfi1tid_host_crc32(ICRC_SEED, masked,
+				 bth + HFI1TID_BTH_LEN - masked);
+	return ~hfi1tid_host_crc32(crc, packet + HFI1TID_BTH_LEN,
+				   len - HFI1TID_BTH_LEN - HFI1TID_ICRC_LEN);
+}
+
+/* The product of two polynomials, modulo the CRC's. */
+static u32 multiply(u32 a, u32 b)
+{
+	u32 product = 0;
+
+	for (; a; a <<= 1) {
+		if (a & X_TO_THE_0)
+			product ^= b;
+		b = b >> 1 ^ (b & 1 ? POLYNOMIAL : 0);
+	}
+	return product;
+}
+
+/* x^-bits, which undoes the CRC's passage over that many bits. */
+static u32 unwind_factor(u32 bits)
+{
+	u32 factor = X_TO_THE_0;
+	u32 square = X_INVERSE;
+
+	for (; bits; bits >>= 1) {
+		if (bits & 1)
+			factor = multiply(factor, square);
+		square = multiply(square, square);
+	}
+	return factor;
+}
+
+/*
+ * The CRC is linear, so @difference tells which change to the word of ID, flags
+ * and fragment offset would make it match. The packet is good if that change
+ * is to the ID and DF alone, which leaves 15 bits of checking.
+ */
+static bool some_id_matches(struct hfi1tid_rx *rx, u32 difference, u32 len)
+{
+	u8 change[4];
+
+	if (rx->unwind_len != len) {
+		rx->unwind_len = len;
+		rx->unwind_factor =
+			unwind_factor(8 * (IPV4_LEN - IPV4_ID_OFFSET + UDP_LEN +
+					   len - HFI1TID_ICRC_LEN));
+	}
+
+	put_unaligned_le32(multiply(difference, rx->unwind_factor), change);
+	return !(get_unaligned_be16(change + 2) & ~HFI1TID_IP_DF);
+}
+
+/* @packet has passed hfi1tid_wire_parse(). */
+bool hfi1tid_icrc_check(struct hfi1tid_rx *rx,
+			const struct hfi1tid_datagram *datagram,
+			const u8 *packet, u32 len)
+{
+	u32 id, id_flags, difference;
+	bool exact;
+
+	/* A sender tells the ID only to an end that has shown it the E bit. */
+	exact = hfi1tid_wire_get_ip_id(packet, &id) &&
+		rx->dev->config.tid_threshold;
+	id_flags = hfi1tid_ip_id_flags(id);
+	if (!exact && datagram->ip_id_known) {
+		exact = true;
+		id_flags = datagram->ip_id_flags;
+	}
+
+	difference = hfi1tid_icrc(&datagram->ends, id_flags, packet, len) ^
+		     get_unaligned_le32(packet + len - HFI1TID_ICRC_LEN);
+	if (!difference)
+		return true;
+	return !exact && hfi1tid_is_ipv4(datagram->ends.daddr) &&
+	       some_id_matches(rx, difference, len);
+}

@@ -1,0 +1,360 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Headers to and from the wire, both by one table. */
+#include "engine/wire/wire.h"
+
+#define BTH_SOLICITED 0x80 /* byte 1 */
+#define BTH_MIGRATED 0x40
+#define BTH_PAD_SHIFT 4
+#define BTH_VERSION 0x0f
+#define BTH_EXTENDED 0x01 /* byte 4 */
+#define BTH_IP_ID 0x7f /* byte 8, between two hfi1tid ends */
+#define BTH_ACK_REQ 0x80000000U /* word 2 */
+#define PKEY_NUMBER 0x7fff
+
+/* KDETH word 0. Offsets go in units of 64 bytes, which the OM bit says. */
+#define KDETH_VERSION_MASK 0xc0000000U
+#define KDETH_VERSION 0x40000000U
+#define KDETH_SUPPRESS 0x20000000U
+#define KDETH_TID_SHIFT 16
+#define KDETH_TID_MASK 0xfff
+#define KDETH_OM 0x8000U
+#define KDETH_OFFSET_MASK 0x7fff
+#define KDETH_OFFSET_SHIFT 6
+
+enum tid_offset {
+	TID_KDETH = 12,
+	TID_JKEY = 16,
+	TID_IP_ID = 18, /* Omni-Path's header check, which the ICRC replaces */
+	TID_HAS_IMM = 40, /* in a WRITE REQ */
+	TID_VERBS_QP = 44,
+};
+
+enum opcode {
+	OP_SEND_FIRST = 0x00,
+	OP_WRITE_FIRST = 0x06,
+	OP_READ = 0x0c,
+	OP_READ_RESP_FIRST,
+	OP_READ_RESP_MIDDLE,
+	OP_READ_RESP_LAST,
+	OP_READ_RESP_ONLY,
+	OP_ACK,
+	OP_ATOMIC_ACK,
+	OP_CMP_SWAP,
+	OP_FETCH_ADD,
+	OP_TID_WRITE_REQ = 0xe0,
+	OP_TID_WRITE_RESP,
+	OP_TID_WRITE_DATA,
+	OP_TID_WRITE_DATA_LAST,
+	OP_TID_READ_REQ,
+	OP_TID_READ_RESP,
+	OP_TID_ACK = 0xe7,
+};
+
+/* SEND and WRITE have six opcodes each, in this order. */
+enum position {
+	POS_FIRST,
+	POS_MIDDLE,
+	POS_LAST,
+	POS_LAST_IMM,
+	POS_ONLY,
+	POS_ONLY_IMM,
+};
+
+/* Where each field starts; 0 if the opcode has none. */
+struct layout {
+	u8 op;
+	u8 flags;
+	u8 len;
+	bool payload;
+	u8 reth, aeth, imm, atomic, result;
+	u8 psn, flow_psn, flow_qp;
+};
+
+#define ONLY (HFI1TID_FIRST | HFI1TID_LAST)
+#define BTH_PSN 8
+
+#define RC(burst_op, position, length, ...)                           \
+	{                                                             \
+		HFI1TID_##burst_op, position, length, .psn = BTH_PSN, \
+						      __VA_ARGS__     \
+	}
+#define DATA(burst_op, position, length, ...) \
+	RC(burst_op, position, length, .payload = true, __VA_ARGS__)
+#define TID(burst_op, position, ...)                                   \
+	{                                                              \
+		HFI1TID_TID_##burst_op, (position) | HFI1TID_EXTENDED, \
+			HFI1TID_TID_HEADER_LEN, __VA_ARGS__            \
+	}
+
+static const struct layout layouts[256] = {
+	[OP_SEND_FIRST] = DATA(SEND, HFI1TID_FIRST, 12),
+	[OP_SEND_FIRST + POS_MIDDLE] = DATA(SEND, 0, 12),
+	[OP_SEND_FIRST + POS_LAST] = DATA(SEND, HFI1TID_LAST, 12),
+	[OP_SEND_FIRST + POS_LAST_IMM] =
+		DATA(SEND, HFI1TID_LAST | HFI1TID_IMM, 16, .imm = 12),
+	[OP_SEND_FIRST + POS_ONLY] = DATA(SEND, ONLY, 12),
+	[OP_SEND_FIRST + POS_ONLY_IMM] =
+		DATA(SEND, ONLY | HFI1TID_IMM, 16, .imm = 12),
+
+	[OP_WRITE_FIRST] = DATA(WRITE, HFI1TID_FIRST, 28, .reth = 12),
+	[OP_WRITE_FIRST + POS_MIDDLE] = DATA(WRITE, 0, 12),
+	[OP_WRITE_FIRST + POS_LAST] = DATA(WRITE, HFI1TID_LAST, 12),
+	[OP_WRITE_FIRST + POS_LAST_IMM] =
+		DATA(WRITE, HFI1TID_LAST | HFI1TID_IMM, 16, .imm = 12),
+	[OP_WRITE_FIRST + POS_ONLY] = DATA(WRITE, ONLY, 28, .reth = 12),
+	[OP_WRITE_FIRST + POS_ONLY_IMM] =
+		DATA(WRITE, ONLY | HFI1TID_IMM, 32, .reth = 12, .imm = 28),
+
+	[OP_READ] = RC(READ, ONLY, 28, .reth = 12),
+	[OP_READ_RESP_FIRST] = DATA(READ_RESP, HFI1TID_FIRST, 16, .aeth = 12),
+	[OP_READ_RESP_MIDDLE] = DATA(READ_RESP, 0, 12),
+	[OP_READ_RESP_LAST] = DATA(READ_RESP, HFI1TID_LAST, 16, .aeth = 12),
+	[OP_READ_RESP_ONLY] = DATA(READ_RESP, ONLY, 16, .aeth = 12),
+	[OP_ACK] = RC(ACK, 0, 16, .aeth = 12),
+	[OP_ATOMIC_ACK] = RC(ATOMIC_ACK, 0, 24, .aeth = 12, .result = 16),
+	[OP_CMP_SWAP] = RC(CMP_SWAP, ONLY, 40, .atomic = 12),
+	[OP_FETCH_ADD] = RC(FETCH_ADD, ONLY, 40, .atomic = 12),
+
+	[OP_TID_WRITE_REQ] =
+		TID(WRITE_REQ, 0, .psn = BTH_PSN, .reth = 20, .imm = 36),
+	[OP_TID_WRITE_RESP] = TID(WRITE_RESP, 0, .payload = true,
+				  .psn = BTH_PSN, .aeth = 20, .flow_psn = 36,
+				  .flow_qp = 40),
+	[OP_TID_WRITE_DATA] =
+		TID(WRITE_DATA, 0, .payload = true, .flow_psn = BTH_PSN),
+	[OP_TID_WRITE_DATA_LAST] = TID(WRITE_DATA, HFI1TID_LAST,
+				       .payload = true, .flow_psn = BTH_PSN),
+	[OP_TID_READ_REQ] = TID(READ_REQ, 0, .payload = true, .psn = BTH_PSN,
+				.reth = 20, .flow_psn = 36, .flow_qp = 40),
+	[OP_TID_READ_RESP] = TID(READ_RESP, 0, .payload = true,
+				 .flow_psn = BTH_PSN, .aeth = 20, .psn = 40),
+	[OP_TID_ACK] = TID(ACK, 0, .flow_psn = BTH_PSN, .aeth = 20, .psn = 36,
+			   .flow_qp = 40),
+};
+
+static const u8 first_opcodes[HFI1TID_NUM_BURST_OPS] = {
+	[HFI1TID_SEND] = OP_SEND_FIRST,
+	[HFI1TID_WRITE] = OP_WRITE_FIRST,
+	[HFI1TID_READ] = OP_READ,
+	[HFI1TID_CMP_SWAP] = OP_CMP_SWAP,
+	[HFI1TID_FETCH_ADD] = OP_FETCH_ADD,
+	[HFI1TID_TID_WRITE_REQ] = OP_TID_WRITE_REQ,
+	[HFI1TID_TID_READ_REQ] = OP_TID_READ_REQ,
+	[HFI1TID_TID_WRITE_DATA] = OP_TID_WRITE_DATA,
+	[HFI1TID_READ_RESP] = OP_READ_RESP_FIRST,
+	[HFI1TID_ACK] = OP_ACK,
+	[HFI1TID_ATOMIC_ACK] = OP_ATOMIC_ACK,
+	[HFI1TID_TID_WRITE_RESP] = OP_TID_WRITE_RESP,
+	[HFI1TID_TID_READ_RESP] = OP_TID_READ_RESP,
+	[HFI1TID_TID_ACK] = OP_TID_ACK,
+};
+
+static u8 opcode_of(u8 op, u8 flags)
+{
+	bool first = flags & HFI1TID_FIRST;
+	bool last = flags & HFI1TID_LAST;
+	u8 opcode = first_opcodes[op];
+
+	if (op == HFI1TID_TID_WRITE_DATA)
+		return opcode + last;
+	if (op > HFI1TID_WRITE && op != HFI1TID_READ_RESP)
+		return opcode;
+	if (!last)
+		return opcode + (first ? POS_FIRST : POS_MIDDLE);
+	if (op == HFI1TID_READ_RESP)
+		return first ? OP_READ_RESP_ONLY : OP_READ_RESP_LAST;
+	return opcode + (first ? POS_ONLY : POS_LAST) + !!(flags & HFI1TID_IMM);
+}
+
+static bool is_tid(u8 opcode)
+{
+	return opcode >= OP_TID_WRITE_REQ;
+}
+
+static void build_kdeth(u8 *packet, const struct hfi1tid_burst *burst,
+			u32 offset, u8 flags)
+{
+	const struct hfi1tid_tid_header *tid = &burst->tid;
+	u32 kdeth = KDETH_VERSION;
+
+	if (tid->tid) {
+		kdeth |= tid->tid << KDETH_TID_SHIFT | KDETH_OM |
+			 (tid->offset + offset) >> KDETH_OFFSET_SHIFT;
+		if (!(flags & HFI1TID_SEGMENT_END))
+			kdeth |= KDETH_SUPPRESS;
+	}
+
+	memset(packet + TID_KDETH, 0, HFI1TID_TID_HEADER_LEN - TID_KDETH);
+	put_unaligned_be32(tid->kdeth_qp, packet + 4);
+	put_unaligned_le32(kdeth, packet + TID_KDETH);
+	put_unaligned_le16(tid->jkey, packet + TID_JKEY);
+	put_unaligned_be32(burst->hdr.dest_qp, packet + TID_VERBS_QP);
+	if (packet[0] == OP_TID_WRITE_REQ)
+		packet[TID_HAS_IMM] = !!(flags & HFI1TID_IMM);
+}
+
+static void build_fields(u8 *packet, const struct layout *at,
+			 const struct hfi1tid_header *hdr)
+{
+	u8 *remote = packet + (at->reth ?: at->atomic);
+
+	if (remote != packet) {
+		put_unaligned_be64(hdr->remote.addr, remote);
+		put_unaligned_be32(hdr->remote.key, remote + 8);
+	}
+	if (at->reth)
+		put_unaligned_be32(hdr->remote.length, remote + 12);
+	if (at->atomic) {
+		put_unaligned_be64(hdr->value, remote + 12);
+		put_unaligned_be64(hdr->compare, remote + 20);
+	}
+	if (at->aeth)
+		put_unaligned_be32((u32)hdr->syndrome << 24 | hdr->msn,
+				   packet + at->aeth);
+	if (at->imm)
+		memcpy(packet + at->imm, &hdr->imm, sizeof(hdr->imm));
+	if (at->result)
+		put_unaligned_be64(hdr->value, packet + at->result);
+}
+
+u32 hfi1tid_wire_header_len(u8 op, u8 flags)
+{
+	return layouts[opcode_of(op, flags)].len;
+}
+
+/* Writes the header of one packet of @burst. */
+void hfi1tid_wire_build(u8 *packet, const struct hfi1tid_burst *burst,
+			const struct hfi1tid_cut *cut)
+{
+	const struct hfi1tid_header *hdr = &burst->hdr;
+	u8 opcode = opcode_of(hdr->op, cut->flags);
+	const struct layout *at = &layouts[opcode];
+
+	packet[0] = opcode;
+	packet[1] = BTH_MIGRATED | (-cut->len & 3) << BTH_PAD_SHIFT;
+	if (cut->flags & HFI1TID_SOLICITED)
+		packet[1] |= BTH_SOLICITED;
+	put_unaligned_be16(HFI1TID_DEFAULT_PKEY, packet + 2);
+
+	if (is_tid(opcode))
+		build_kdeth(packet, burst, cut->offset, cut->flags);
+	else
+		put_unaligned_be32(hdr->dest_qp, packet + 4);
+	if (cut->flags & HFI1TID_EXTENDED && (!is_tid(opcode) || at->reth))
+		packet[4] = BTH_EXTENDED;
+
+	/* Each packet of TID data has the verbs PSN of its segment. */
+	if (at->psn)
+		put_unaligned_be32(is_tid(opcode) ?
+					   hdr->psn :
+					   psn_add(hdr->psn, cut->index),
+				   packet + at->psn);
+	if (at->flow_psn)
+		put_unaligned_be32(burst->tid.flow_psn + cut->index,
+				   packet + at->flow_psn);
+	if (at->flow_qp)
+		put_unaligned_be32(burst->tid.flow_qp, packet + at->flow_qp);
+	if (cut->flags & HFI1TID_ACK_REQ)
+		packet[BTH_PSN] |= BTH_ACK_REQ >> 24;
+	build_fields(packet, at, hdr);
+}
+
+static bool parse_kdeth(const u8 *packet, const struct layout *at,
+			struct hfi1tid_burst *burst)
+{
+	u32 kdeth = get_unaligned_le32(packet + TID_KDETH);
+	struct hfi1tid_tid_header *tid = &burst->tid;
+
+	tid->kdeth_qp = burst->hdr.dest_qp;
+	burst->hdr.dest_qp = get_unaligned_be32(packet + TID_VERBS_QP) &
+			     HFI1TID_QPN_MASK;
+	tid->jkey = get_unaligned_le16(packet + TID_JKEY);
+	tid->tid = kdeth >> KDETH_TID_SHIFT & KDETH_TID_MASK;
+	tid->offset = (kdeth & KDETH_OFFSET_MASK)
+		      << (kdeth & KDETH_OM ? KDETH_OFFSET_SHIFT : 2);
+
+	if (at->flow_psn)
+		tid->flow_psn = get_unaligned_be32(packet + at->flow_psn) &
+				~BTH_ACK_REQ;
+	if (at->flow_qp)
+		tid->flow_qp = get_unaligned_be32(packet + at->flow_qp) &
+			       HFI1TID_QPN_MASK;
+	if (packet[0] == OP_TID_WRITE_REQ && packet[TID_HAS_IMM])
+		burst->hdr.flags |= HFI1TID_IMM;
+	return (kdeth & KDETH_VERSION_MASK) == KDETH_VERSION;
+}
+
+static void parse_fields(const u8 *packet, const struct layout *at,
+			 struct hfi1tid_header *hdr)
+{
+	const u8 *remote = packet + (at->reth ?: at->atomic);
+
+	if (at->psn)
+		hdr->psn = get_unaligned_be32(packet + at->psn) &
+			   HFI1TID_PSN_MASK;
+	if (remote != packet) {
+		hdr->remote.addr = get_unaligned_be64(remote);
+		hdr->remote.key = get_unaligned_be32(remote + 8);
+	}
+	if (at->reth)
+		hdr->remote.length = get_unaligned_be32(remote + 12);
+	if (at->atomic) {
+		hdr->value = get_unaligned_be64(remote + 12);
+		hdr->compare = get_unaligned_be64(remote + 20);
+	}
+	if (at->aeth)
+		hdr->syndrome = packet[at->aeth];
+	if (at->imm)
+		memcpy(&hdr->imm, packet + at->imm, sizeof(hdr->imm));
+	if (at->result)
+		hdr->value = get_unaligned_be64(packet + at->result);
+}
+
+/* Fills in a zeroed @burst, whose payload stays in @packet. */
+bool hfi1tid_wire_parse(const u8 *packet, u32 len, struct hfi1tid_burst *burst)
+{
+	struct hfi1tid_header *hdr = &burst->hdr;
+	const struct layout *at;
+	u32 overhead;
+
+	if (len < HFI1TID_BTH_LEN)
+		return false;
+
+	at = &layouts[packet[0]];
+	overhead =
+		at->len + (packet[1] >> BTH_PAD_SHIFT & 3) + HFI1TID_ICRC_LEN;
+	if (!at->len || len < overhead || (len > overhead && !at->payload) ||
+	    packet[1] & BTH_VERSION ||
+	    (get_unaligned_be16(packet + 2) & PKEY_NUMBER) != PKEY_NUMBER)
+		return false;
+
+	hdr->op = at->op;
+	hdr->flags = at->flags;
+	if (packet[1] & BTH_SOLICITED)
+		hdr->flags |= HFI1TID_SOLICITED;
+	if (packet[4] & BTH_EXTENDED)
+		hdr->flags |= HFI1TID_EXTENDED;
+	if (packet[BTH_PSN] & BTH_ACK_REQ >> 24)
+		hdr->flags |= HFI1TID_ACK_REQ;
+	hdr->dest_qp = get_unaligned_be32(packet + 4) & HFI1TID_QPN_MASK;
+	hdr->len = len - overhead;
+	burst->data = hfi1tid_cursor_flat(packet + at->len, hdr->len);
+
+	parse_fields(packet, at, hdr);
+	return !is_tid(packet[0]) || parse_kdeth(packet, at, burst);
+}
+
+/*
+ * A UDP socket hides the IPv4 ID that the ICRC covers, so hfi1tid ends tell it
+ * to each other in bits that are otherwise reserved.
+ */
+void hfi1tid_wire_set_ip_id(u8 *packet, u32 id)
+{
+	packet[is_tid(packet[0]) ? TID_IP_ID : BTH_PSN] |= id;
+}
+
+bool hfi1tid_wire_get_ip_id(const u8 *packet, u32 *id)
+{
+	*id = packet[is_tid(packet[0]) ? TID_IP_ID : BTH_PSN] & BTH_IP_ID;
+	return is_tid(packet[0]) || packet[4] & BTH_EXTENDED;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* RoCEv2 packets, from the BTH to the ICRC. */
+#ifndef HFI1TID_WIRE_H
+#define HFI1TID_WIRE_H
+
+#include "engine/link.h"
+
+#define HFI1TID_BTH_LEN 12
+#define HFI1TID_TID_HEADER_LEN 48
+#define HFI1TID_ICRC_LEN 4
+/* IPv6 and UDP, the longest header, and the ICRC. */
+#define HFI1TID_MAX_OVERHEAD (48 + HFI1TID_TID_HEADER_LEN + HFI1TID_ICRC_LEN)
+
+/* One packet's share of a burst. */
+struct hfi1tid_cut {
+	u32 index;
+	u32 offset;
+	u32 len;
+	u8 flags;
+};
+
+/* packet.c */
+u32 hfi1tid_wire_header_len(u8 op, u8 flags);
+void hfi1tid_wire_build(u8 *packet, const struct hfi1tid_burst *burst,
+			const struct hfi1tid_cut *cut);
+bool hfi1tid_wire_parse(const u8 *packet, u32 len, struct hfi1tid_burst *burst);
+void hfi1tid_wire_set_ip_id(u8 *packet, u32 id);
+bool hfi1tid_wire_get_ip_id(const u8 *packet, u32 *id);
+
+/* icrc.c */
+u32 hfi1tid_icrc(const struct hfi1tid_endpoints *ends, u32 ip_id_flags,
+		 const u8 *packet, u32 len);
+bool hfi1tid_icrc_check(struct hfi1tid_rx *rx,
+			const struct hfi1tid_datagram *datagram,
+			const u8 *packet, u32 len);
+
+#define HFI1TID_IP_DF 0x4000
+
+static inline u32 hfi1tid_ip_id_flags(u32 id)
+{
+	return id << 16 | HFI1TID_IP_DF;
+}
+
+/* batch.c */
+int hfi1tid_wire_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst);
+void hfi1tid_wire_flush(struct hfi1tid_tx *tx);
+
+#endif

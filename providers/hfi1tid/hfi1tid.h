@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#ifndef HFI1TID_PROVIDER_H
+#define HFI1TID_PROVIDER_H
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include <infiniband/driver.h>
+
+#include "kernel-abi/hfi1tid-abi.h"
+#include "kernel-abi/hfi1tid-rings.h"
+
+/* The rings' layout is plain C, shared with the kernel. */
+#define shared_word(word) ((_Atomic(typeof(word)) *)&(word))
+
+/* Logs the reason under VERBS_LOG_LEVEL, and yields @err. */
+#define hfi1tid_refuse(ibctx, err, format, ...)                              \
+	({                                                                   \
+		verbs_err(verbs_get_ctx(ibctx), format "\n", ##__VA_ARGS__); \
+		(err);                                                       \
+	})
+
+typedef void (*hfi1tid_hook)(__u64 cookie);
+
+struct hfi1tid_context {
+	struct verbs_context vctx;
+	/* All NULL unless the device is in this process. */
+	hfi1tid_hook doorbell;
+	hfi1tid_hook idle_poll;
+	hfi1tid_hook arm;
+};
+
+struct hfi1tid_cq {
+	struct verbs_cq vcq;
+	struct hfi1tid_create_cq_resp dev;
+	struct hfi1tid_cq_ring *ring;
+	uint32_t depth;
+	hfi1tid_hook idle_poll;
+
+	pthread_spinlock_t lock;
+	uint32_t consumer;
+	struct hfi1tid_cqe current; /* between start_poll and end_poll */
+};
+
+struct hfi1tid_wq {
+	struct hfi1tid_queue_ctrl *ctrl;
+	uint8_t *wqes;
+	uint32_t mask;
+	uint32_t stride;
+	uint32_t max_wr;
+	uint32_t max_sge;
+
+	pthread_spinlock_t lock;
+	uint32_t published;
+	uint32_t head; /* ahead of @published while WQEs are being built */
+	_Atomic(uint32_t) tail; /* moved by polling, under the CQ's lock */
+};
+
+struct hfi1tid_qp {
+	struct verbs_qp vqp;
+	struct hfi1tid_create_qp_resp dev;
+	struct hfi1tid_qp_ctrl *rings;
+	struct hfi1tid_wq sq;
+	struct hfi1tid_wq rq;
+	uint32_t max_inline;
+
+	/* The WQE that ibv_wr_*() is building, or the batch's first error. */
+	struct hfi1tid_send_wqe *wqe;
+	int wr_error;
+};
+
+static inline struct hfi1tid_context *to_context(struct ibv_context *ibctx)
+{
+	return container_of(ibctx, struct hfi1tid_context, vctx.context);
+}
+
+static inline struct hfi1tid_cq *to_cq(struct ibv_cq *ibcq)
+{
+	return container_of(ibcq, struct hfi1tid_cq, vcq.cq);
+}
+
+static inline struct hfi1tid_qp *to_qp(struct ibv_qp *ibqp)
+{
+	return container_of(ibqp, struct hfi1tid_qp, vqp.qp);
+}
+
+/* For the verbs that return an object. */
+static inline void *hfi1tid_fail(int err)
+{
+	errno = err;
+	return NULL;
+}
+
+/* hfi1tid.c */
+void *hfi1tid_map(struct ibv_context *ibctx,
+		  const struct hfi1tid_mapping *mapping);
+void hfi1tid_unmap(struct ibv_context *ibctx, void *addr,
+		   const struct hfi1tid_mapping *mapping);
+
+/* verbs.c */
+int hfi1tid_query_device(struct ibv_context *ibctx,
+			 const struct ibv_query_device_ex_input *input,
+			 struct ibv_device_attr_ex *attr, size_t attr_size);
+int hfi1tid_query_port(struct ibv_context *ibctx, uint8_t port,
+		       struct ibv_port_attr *attr);
+struct ibv_pd *hfi1tid_alloc_pd(struct ibv_context *ibctx);
+int hfi1tid_dealloc_pd(struct ibv_pd *pd);
+struct ibv_mr *hfi1tid_reg_mr(struct ibv_pd *pd, void *addr, size_t length,
+			      uint64_t iova, int access);
+int hfi1tid_dereg_mr(struct verbs_mr *vmr);
+struct ibv_ah *hfi1tid_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);
+
+/* cq.c */
+struct ibv_cq *hfi1tid_create_cq(struct ibv_context *ibctx, int cqe,
+				 struct ibv_comp_channel *channel, int vector);
+struct ibv_cq_ex *hfi1tid_create_cq_ex(struct ibv_context *ibctx,
+				       struct ibv_cq_init_attr_ex *attr);
+int hfi1tid_destroy_cq(struct ibv_cq *ibcq);
+int hfi1tid_req_notify_cq(struct ibv_cq *ibcq, int solicited_only);
+
+/* poll.c */
+int hfi1tid_poll_cq(struct ibv_cq *ibcq, int max, struct ibv_wc *wc);
+void hfi1tid_set_poll_ops(struct ibv_cq_ex *cq_ex);
+void hfi1tid_purge_cq(struct hfi1tid_cq *cq, const struct hfi1tid_qp *qp);
+
+/* qp.c */
+struct ibv_qp *hfi1tid_create_qp(struct ibv_pd *pd,
+				 struct ibv_qp_init_attr *attr);
+struct ibv_qp *hfi1tid_create_qp_ex(struct ibv_context *ibctx,
+				    struct ibv_qp_init_attr_ex *attr);
+int hfi1tid_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask);
+int hfi1tid_query_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask,
+		     struct ibv_qp_init_attr *init_attr);
+int hfi1tid_destroy_qp(struct ibv_qp *ibqp);
+
+/* post.c */
+int hfi1tid_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr,
+		      struct ibv_send_wr **bad_wr);
+int hfi1tid_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr,
+		      struct ibv_recv_wr **bad_wr);
+void hfi1tid_set_wr_ops(struct ibv_qp_ex *qp_ex);
+
+#endif

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Decoding CQEs, for ibv_poll_cq() and for ibv_start_poll(). */
+#include <string.h>
+
+#include "hfi1tid.h"
+
+#define STATUS_CASE(name, value) \
+	case HFI1TID_##name:     \
+		return IBV_WC_##name;
+
+static enum ibv_wc_status status_of(const struct hfi1tid_cqe *cqe)
+{
+	switch (cqe->syndrome) {
+		HFI1TID_SYNDROMES(STATUS_CASE)
+	default:
+		return IBV_WC_GENERAL_ERR;
+	}
+}
+
+static const struct {
+	uint8_t opcode;
+	uint8_t flags;
+} completions[UINT8_MAX + 1] = {
+	[HFI1TID_OP_WRITE] = { IBV_WC_RDMA_WRITE },
+	[HFI1TID_OP_WRITE_IMM] = { IBV_WC_RDMA_WRITE },
+	[HFI1TID_OP_SEND] = { IBV_WC_SEND },
+	[HFI1TID_OP_SEND_IMM] = { IBV_WC_SEND },
+	[HFI1TID_OP_READ] = { IBV_WC_RDMA_READ },
+	[HFI1TID_OP_CMP_SWAP] = { IBV_WC_COMP_SWAP },
+	[HFI1TID_OP_FETCH_ADD] = { IBV_WC_FETCH_ADD },
+	[HFI1TID_OP_RECV] = { IBV_WC_RECV },
+	[HFI1TID_OP_RECV_IMM] = { IBV_WC_RECV, IBV_WC_WITH_IMM },
+	[HFI1TID_OP_RECV_WRITE_IMM] = { IBV_WC_RECV_RDMA_WITH_IMM,
+					IBV_WC_WITH_IMM },
+};
+
+static struct hfi1tid_cqe *cqe_at(struct hfi1tid_cq *cq, uint32_t index)
+{
+	return &cq->ring->cqe[index & (cq->depth - 1)];
+}
+
+static bool is_ours(struct hfi1tid_cq *cq, uint32_t index)
+{
+	/* Paired with the release by which the device hands an entry over. */
+	return atomic_load_explicit(shared_word(cqe_at(cq, index)->owner),
+				    memory_order_acquire) ==
+	       hfi1tid_cqe_owner(index, cq->depth);
+}
+
+/* The entry stays ours until return_entries(). Its WQEs are free at once. */
+static const struct hfi1tid_cqe *take(struct hfi1tid_cq *cq)
+{
+	const struct hfi1tid_cqe *cqe;
+	struct hfi1tid_qp *qp;
+	struct hfi1tid_wq *wq;
+
+	if (!is_ours(cq, cq->consumer))
+		return NULL;
+
+	cqe = cqe_at(cq, cq->consumer++);
+	qp = (void *)(uintptr_t)cqe->user_qp;
+	wq = cqe->opcode < HFI1TID_OP_RECV ? &qp->sq : &qp->rq;
+	atomic_store_explicit(&wq->tail, cqe->wqe_index + 1,
+			      memory_order_release);
+	return cqe;
+}
+
+static void return_entries(struct hfi1tid_cq *cq)
+{
+	atomic_store_explicit(shared_word(cq->ring->consumer), cq->consumer,
+			      memory_order_release);
+}
+
+/* Returns true, with the CQ locked, if it has an entry. */
+static bool lock_if_ready(struct hfi1tid_cq *cq)
+{
+	pthread_spin_lock(&cq->lock);
+	if (is_ours(cq, cq->consumer))
+		return true;
+
+	pthread_spin_unlock(&cq->lock);
+	return false;
+}
+
+/* An in-process device works on the core of a poller that has to wait. */
+static bool begin_poll(struct hfi1tid_cq *cq)
+{
+	if (lock_if_ready(cq))
+		return true;
+	if (!cq->idle_poll)
+		return false;
+
+	cq->idle_poll(cq->dev.cookie);
+	return lock_if_ready(cq);
+}
+
+int hfi1tid_poll_cq(struct ibv_cq *ibcq, int max, struct ibv_wc *wc)
+{
+	struct hfi1tid_cq *cq = to_cq(ibcq);
+	const struct hfi1tid_cqe *cqe;
+	int count;
+
+	if (!begin_poll(cq))
+		return 0;
+
+	for (count = 0; count < max && (cqe = take(cq)); count++)
+		wc[count] = (struct ibv_wc){
+			.wr_id = cqe->wr_id,
+			.status = status_of(cqe),
+			.opcode = completions[cqe->opcode].opcode,
+			.vendor_err = cqe->vendor_code,
+			.byte_len = cqe->byte_len,
+			.imm_data = cqe->imm,
+			.qp_num = cqe->qp_num,
+			.src_qp = cqe->src_qp,
+			.wc_flags = completions[cqe->opcode].flags,
+		};
+
+	return_entries(cq);
+	pthread_spin_unlock(&cq->lock);
+	return count;
+}
+
+static struct hfi1tid_cq *from_ex(struct ibv_cq_ex *cq_ex)
+{
+	return to_cq(ibv_cq_ex_to_cq(cq_ex));
+}
+
+/* The program may post again before end_poll, so room is given back now. */
+static int next_poll(struct ibv_cq_ex *cq_ex)
+{
+	struct hfi1tid_cq *cq = from_ex(cq_ex);
+	const struct hfi1tid_cqe *cqe = take(cq);
+
+	if (!cqe)
+		return ENOENT;
+
+	cq->current = *cqe;
+	return_entries(cq);
+	cq_ex->wr_id = cq->current.wr_id;
+	cq_ex->status = status_of(&cq->current);
+	return 0;
+}
+
+static int start_poll(struct ibv_cq_ex *cq_ex, struct ibv_poll_cq_attr *attr)
+{
+	if (attr->comp_mask)
+		return EINVAL;
+	return begin_poll(from_ex(cq_ex)) ? next_poll(cq_ex) : ENOENT;
+}
+
+static void end_poll(struct ibv_cq_ex *cq_ex)
+{
+	pthread_spin_unlock(&from_ex(cq_ex)->lock);
+}
+
+static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *cq_ex)
+{
+	return completions[from_ex(cq_ex)->current.opcode].opcode;
+}
+
+static unsigned int read_wc_flags(struct ibv_cq_ex *cq_ex)
+{
+	return completions[from_ex(cq_ex)->current.opcode].flags;
+}
+
+static uint32_t read_vendor_err(struct ibv_cq_ex *cq_ex)
+{
+	return from_ex(cq_ex)->current.vendor_code;
+}
+
+static uint32_t read_byte_len(struct ibv_cq_ex *cq_ex)
+{
+	return from_ex(cq_ex)->current.byte_len;
+}
+
+static __be32 read_imm_data(struct ibv_cq_ex *cq_ex)
+{
+	return from_ex(cq_ex)->current.imm;
+}
+
+static uint32_t read_qp_num(struct ibv_cq_ex *cq_ex)
+{
+	return from_ex(cq_ex)->current.qp_num;
+}
+
+static uint32_t read_src_qp(struct ibv_cq_ex *cq_ex)
+{
+	return from_ex(cq_ex)->current.src_qp;
+}
+
+/* RoCE has no LIDs, and RC completions carry no service level. */
+static uint32_t read_slid(struct ibv_cq_ex *cq_ex)
+{
+	return 0;
+}
+
+static uint8_t read_no_bits(struct ibv_cq_ex *cq_ex)
+{
+	return 0;
+}
+
+void hfi1tid_set_poll_ops(struct ibv_cq_ex *cq_ex)
+{
+	cq_ex->start_poll = start_poll;
+	cq_ex->next_poll = next_poll;
+	cq_ex->end_poll = end_poll;
+	cq_ex->read_opcode = read_opcode;
+	cq_ex->read_wc_flags = read_wc_flags;
+	cq_ex->read_vendor_err = read_vendor_err;
+	cq_ex->read_byte_len = read_byte_len;
+	cq_ex->read_imm_data = read_imm_data;
+	cq_ex->read_qp_num = read_qp_num;
+	cq_ex->read_src_qp = read_src_qp;
+	cq_ex->read_slid = read_slid;
+	cq_ex->read_sl = read_no_bits;
+	cq_ex->read_dlid_path_bits = read_no_bits;
+}
+
+/*
+ * Removes the entries of a QP that the device has stopped. The others move
+ * towards the newest, since the device may be adding more behind that.
+ */
+void hfi1tid_purge_cq(struct hfi1tid_cq *cq, const struct hfi1tid_qp *qp)
+{
+	uint32_t index, removed = 0;
+
+	pthread_spin_lock(&cq->lock);
+	for (index = cq->consumer; is_ours(cq, index);)
+		index++;
+
+	while (index-- != cq->consumer) {
+		const struct hfi1tid_cqe *cqe = cqe_at(cq, index);
+
+		if (cqe->user_qp == (uintptr_t)qp)
+			removed++;
+		else if (removed)
+			memcpy(cqe_at(cq, index + removed), cqe,
+			       offsetof(struct hfi1tid_cqe, owner));
+	}
+
+	cq->consumer += removed;
+	return_entries(cq);
+	pthread_spin_unlock(&cq->lock);
+}
