@@ -78,8 +78,12 @@ struct layout {
 		HFI1TID_##burst_op, position, length, .psn = BTH_PSN, \
 						      __VA_ARGS__     \
 	}
-#define DATA(burst_op, position, length, ...) \
-	RC(burst_op, position, length, .payload = true, __VA_ARGS__)
+/* Not by way of RC(), which would expand the kernel's macro WRITE. */
+#define DATA(burst_op, position, length, ...)                        \
+	{                                                            \
+		HFI1TID_##burst_op, position, length,                \
+			.psn = BTH_PSN, .payload = true, __VA_ARGS__ \
+	}
 #define TID(burst_op, position, ...)                                   \
 	{                                                              \
 		HFI1TID_TID_##burst_op, (position) | HFI1TID_EXTENDED, \
