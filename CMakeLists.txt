@@ -16,7 +16,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
 include_directories("${CMAKE_SOURCE_DIR}")
 add_compile_definitions(_GNU_SOURCE HFI1TID_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wmissing-prototypes
-  -Wno-unused-parameter -Wno-missing-field-initializers -fno-strict-aliasing)
+  -Wno-unused-parameter -Wno-psabi -Wno-missing-field-initializers -fno-strict-aliasing)
 add_link_options(-Wl,-z,defs)
 
 find_package(PkgConfig REQUIRED)
@@ -25,3 +25,5 @@ include(cmake/RdmaCore.cmake)
 
 add_subdirectory(engine)
 add_subdirectory(providers/hfi1tid)
+add_subdirectory(embedded)
+add_subdirectory(tools)

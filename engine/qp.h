@@ -126,6 +126,15 @@ static inline void hfi1tid_qp_put(struct hfi1tid_qp *qp)
 	hfi1tid_table_put(&qp->dev->qps, qp->qpn);
 }
 
+static inline bool hfi1tid_qp_exists(struct hfi1tid_dev *dev, u32 qpn)
+{
+	struct hfi1tid_qp *qp = hfi1tid_qp_get(dev, qpn);
+
+	if (qp)
+		hfi1tid_qp_put(qp);
+	return qp;
+}
+
 /* Within the engine; all but the first under the QP's lock. */
 void hfi1tid_qp_reset(struct hfi1tid_qp *qp);
 void hfi1tid_qp_stop(struct hfi1tid_qp *qp, enum hfi1tid_qp_state state);

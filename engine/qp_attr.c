@@ -105,21 +105,6 @@ static int check_transition(struct hfi1tid_qp *qp, u32 from, u32 to, u32 mask)
 	return 0;
 }
 
-static bool reaches_local_qp(struct hfi1tid_qp *qp,
-			     const struct hfi1tid_path *path)
-{
-	struct hfi1tid_qp *dest;
-
-	/* The host answers for other processes' QPs. */
-	if (path->link != HFI1TID_LINK_LOOP)
-		return true;
-
-	dest = hfi1tid_qp_get(qp->dev, path->dest_qp);
-	if (dest)
-		hfi1tid_qp_put(dest);
-	return dest;
-}
-
 static int open_path(struct hfi1tid_qp *qp, const struct hfi1tid_qp_attr *attr,
 		     bool local_only, struct hfi1tid_path *path)
 {
@@ -133,7 +118,9 @@ static int open_path(struct hfi1tid_qp *qp, const struct hfi1tid_qp_attr *attr,
 		return refuse(qp, err, "no path from GID index %u to that GID",
 			      attr->route.sgid_index);
 
-	if (local_only && !reaches_local_qp(qp, path))
+	/* On other links the host has answered for the QP. */
+	if (local_only && path->link == HFI1TID_LINK_LOOP &&
+	    !hfi1tid_qp_exists(qp->dev, path->dest_qp))
 		err = -ENXIO;
 	else if (attr->path_mtu > path->max_mtu)
 		err = refuse(qp, -EINVAL,

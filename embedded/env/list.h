@@ -63,4 +63,11 @@ static inline void list_move_tail(struct list_head *node,
 	     (entry) = list_first_entry(&(entry)->member, typeof(*(entry)), \
 					member))
 
+#define list_for_each_entry_safe(entry, following, head, member)         \
+	for ((entry) = list_first_entry(head, typeof(*(entry)), member); \
+	     &(entry)->member != (head) &&                               \
+	     ((following) = list_first_entry(&(entry)->member,           \
+					     typeof(*(entry)), member)); \
+	     (entry) = (following))
+
 #endif

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * One process's share of the embedded device. It exists while the process has
+ * a context open.
+ *
+ * Lock order: the control lock, the receive lock, a QP's, a sender's
+ * or batch buffer's, the work lock.
+ */
+#ifndef HFI1TID_EMBEDDED_DEVICE_H
+#define HFI1TID_EMBEDDED_DEVICE_H
+
+#include "engine/link.h"
+#include "peers.h"
+#include "port.h"
+#include "progress.h"
+#include "shm.h"
+#include "udp.h"
+
+struct device {
+	struct hfi1tid_dev engine;
+	struct hfi1tid_stats_row *stats;
+	struct hfi1tid_stats_row *stats_file;
+	struct hfi1tid_stats_row own_stats;
+	unsigned int users;
+
+	struct port port;
+	struct progress progress;
+	struct peers peers;
+	struct shm shm;
+	struct udp udp;
+};
+
+/* The links of a QP into the device's lists. */
+struct device_qp {
+	struct hfi1tid_qp engine;
+	struct list_head runnable; /* under the work lock */
+	struct list_head timer; /* under the work lock */
+	u64 deadline;
+	struct list_head blocked; /* under its sender's lock */
+};
+
+/* NULL in a forked child, whose inherited objects point to another. */
+extern struct device *running_device;
+
+static inline struct device *to_device(struct hfi1tid_dev *engine)
+{
+	return container_of(engine, struct device, engine);
+}
+
+static inline struct device_qp *to_device_qp(struct hfi1tid_qp *engine)
+{
+	return container_of(engine, struct device_qp, engine);
+}
+
+/* Under the control lock. */
+int device_get(struct device **dev);
+void device_put(struct device *dev);
+void device_before_fork(void);
+void device_after_fork(bool in_child);
+
+/* Says what is wrong with the user's set-up, and returns @err. */
+int complain(int err, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+#endif

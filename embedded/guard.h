@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Catching faults in registered memory, and passing all others on. */
+#ifndef HFI1TID_EMBEDDED_GUARD_H
+#define HFI1TID_EMBEDDED_GUARD_H
+
+#include <signal.h>
+#include <stdbool.h>
+
+void guard_install(void);
+
+/* Once the guard has @signo, this stands in for sigaction() on it. */
+bool guard_owns(int signo);
+int guard_sigaction(int signo, const struct sigaction *action,
+		    struct sigaction *old);
+
+#endif

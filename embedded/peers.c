@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "device.h"
+
+/* In the names, so that builds which cannot talk never meet. */
+#define PROTOCOL_VERSION 1
+#define LOCK_SLOT 0
+#define ANSWER_TIMEOUT_S 2
+
+struct hello {
+	u32 request;
+	u32 slot;
+	u32 arg;
+};
+
+struct caller {
+	struct watch watch;
+	struct list_head list;
+};
+
+typedef int (*attach_fn)(int sock, const struct sockaddr *name, socklen_t len);
+
+static int bind_to(int sock, const struct sockaddr *name, socklen_t len)
+{
+	return bind(sock, name, len);
+}
+
+static int connect_to(int sock, const struct sockaddr *name, socklen_t len)
+{
+	return (int)TEMP_FAILURE_RETRY(connect(sock, name, len));
+}
+
+/* Returns a socket that is bound or connected to the name of @slot. */
+static int open_slot(u32 slot, int flags, attach_fn attach)
+{
+	struct timeval timeout = { .tv_sec = ANSWER_TIMEOUT_S };
+	struct sockaddr_un name = { .sun_family = AF_UNIX };
+	int sock, len, err;
+
+	sock = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0);
+	if (sock < 0)
+		return -errno;
+	setsockopt(sock, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+	setsockopt(sock, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+
+	len = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1,
+		       "hfi1tid/%d/%u/%u", PROTOCOL_VERSION, geteuid(), slot);
+	if (!attach(sock, (struct sockaddr *)&name,
+		    offsetof(struct sockaddr_un, sun_path) + 1 + len))
+		return sock;
+
+	err = -errno;
+	close(sock);
+	return err;
+}
+
+/* Anyone can bind or connect to an abstract name. */
+static bool is_our_user(int sock)
+{
+	struct ucred peer;
+	socklen_t len = sizeof(peer);
+
+	return !getsockopt(sock, SOL_SOCKET, SO_PEERCRED, &peer, &len) &&
+	       peer.uid == geteuid();
+}
+
+/* Returns the connected socket. @fd goes along, unless it is -1. */
+int peers_call(struct device *dev, u32 slot, enum peer_request request, u32 arg,
+	       int fd)
+{
+	struct hello hello = { request, dev->peers.slot, arg };
+	int sock = open_slot(slot, 0, connect_to);
+	int err = -ECONNREFUSED;
+
+	if (sock < 0)
+		return sock;
+	if (is_our_user(sock))
+		err = message_send(sock, &hello, sizeof(hello), &fd, fd >= 0);
+	if (!err)
+		return sock;
+
+	close(sock);
+	return err;
+}
+
+/* No answer counts as no. *@fd is the descriptor that came, or -1. */
+bool peers_ask(struct device *dev, u32 slot, enum peer_request request, u32 arg,
+	       int *fd)
+{
+	int sock = peers_call(dev, slot, request, arg, -1);
+	u8 yes = false;
+
+	*fd = -1;
+	if (sock < 0)
+		return false;
+
+	message_receive(sock, &yes, sizeof(yes), 0, 0, fd);
+	close(sock);
+	return yes;
+}
+
+bool peers_have_qp(struct device *dev, u32 qpn)
+{
+	bool yes;
+	int fd;
+
+	/* Our own thread answers for our own slot. */
+	yes = peers_ask(dev, slot_of(qpn), PEER_HAVE_QP, qpn, &fd);
+	close_fd(&fd);
+	return yes;
+}
+
+/* A lock among the user's processes, held until the descriptor is closed. */
+int peers_try_lock(void)
+{
+	return open_slot(LOCK_SLOT, 0, bind_to);
+}
+
+static void answer(struct device *dev, int sock, const struct hello *hello)
+{
+	int fd = -1;
+	u8 yes;
+
+	if (hello->request == PEER_SHARE_POOL &&
+	    hello->arg == dev->port.ifindex)
+		fd = smp_load_acquire(&dev->udp.vault_fd);
+
+	yes = fd >= 0 || (hello->request == PEER_HAVE_QP &&
+			  hfi1tid_qp_exists(&dev->engine, hello->arg));
+	message_send(sock, &yes, sizeof(yes), &fd, fd >= 0);
+}
+
+static void hear_caller(struct device *dev, struct watch *watch)
+{
+	struct caller *caller = container_of(watch, struct caller, watch);
+	struct hello hello;
+	int err, fd;
+
+	err = message_receive(watch->fd, &hello, sizeof(hello), MSG_DONTWAIT, 0,
+			      &fd);
+	if (err == -EAGAIN)
+		return;
+
+	if (!err && hello.request == PEER_TAKE_RING)
+		shm_accept(dev, hello.slot, watch->fd, fd);
+	else if (!err)
+		answer(dev, watch->fd, &hello);
+
+	close_fd(&fd);
+	progress_unwatch(&dev->progress, watch);
+	list_del(&caller->list);
+	free(caller);
+}
+
+static void accept_caller(struct device *dev, struct watch *listener)
+{
+	int sock = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC);
+	struct caller *caller;
+
+	if (sock < 0) {
+		/* The caller stays queued, and we would spin on it. */
+		if (errno == EMFILE || errno == ENFILE)
+			hfi1tid_host_relax();
+		return;
+	}
+
+	caller = is_our_user(sock) ? malloc(sizeof(*caller)) : NULL;
+	if (caller) {
+		caller->watch = (struct watch){ sock, hear_caller };
+		if (!progress_watch(&dev->progress, &caller->watch)) {
+			list_add(&caller->list, &dev->peers.callers);
+			return;
+		}
+	}
+	free(caller);
+	close(sock);
+}
+
+void peers_init(struct peers *peers)
+{
+	peers->listener = (struct watch){ -1, accept_caller };
+	INIT_LIST_HEAD(&peers->callers);
+}
+
+/* A random slot keeps a restarted program from its old QP numbers. */
+int peers_open(struct device *dev)
+{
+	struct peers *peers = &dev->peers;
+	u32 first = arc4random_uniform(NUM_SLOTS - 1);
+	int sock = -EADDRINUSE;
+	u32 i;
+
+	for (i = 0; i < NUM_SLOTS - 1 && sock == -EADDRINUSE; i++) {
+		peers->slot = 1 + (first + i) % (NUM_SLOTS - 1);
+		sock = open_slot(peers->slot, SOCK_NONBLOCK, bind_to);
+	}
+	if (sock == -EADDRINUSE)
+		return complain(-EUSERS,
+				"the device is open in %d processes, its limit",
+				NUM_SLOTS - 1);
+	if (sock < 0)
+		return sock;
+
+	peers->listener.fd = sock;
+	if (listen(sock, SOMAXCONN))
+		return -errno;
+	return progress_watch(&dev->progress, &peers->listener);
+}
+
+void peers_close(struct peers *peers)
+{
+	struct caller *caller, *next;
+
+	close_fd(&peers->listener.fd);
+	list_for_each_entry_safe(caller, next, &peers->callers, list) {
+		close(caller->watch.fd);
+		free(caller);
+	}
+}

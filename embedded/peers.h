@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The other processes on the device. Each holds a slot, the top byte of its QP
+ * numbers, by listening on an abstract socket named for the user and the slot.
+ * Such names are per network namespace and die with their process, so there is
+ * no daemon to start and nothing to clean up.
+ */
+#ifndef HFI1TID_EMBEDDED_PEERS_H
+#define HFI1TID_EMBEDDED_PEERS_H
+
+#include "progress.h"
+
+#define SLOT_SHIFT 16
+/* As many descriptors as one message can carry; slot 0 is kept for QP 1. */
+#define NUM_SLOTS 253
+
+enum peer_request {
+	PEER_TAKE_RING =
+		1, /* with a descriptor; the socket then carries wake-ups */
+	PEER_HAVE_QP, /* answered with 1 or 0 */
+	PEER_SHARE_POOL, /* of this interface; answered with a descriptor, or not */
+};
+
+struct peers {
+	u32 slot;
+	struct watch listener;
+	struct list_head callers; /* connections that have yet to speak */
+};
+
+static inline u32 slot_of(u32 qpn)
+{
+	return qpn >> SLOT_SHIFT;
+}
+
+void peers_init(struct peers *peers);
+int peers_open(struct device *dev);
+void peers_close(struct peers *peers);
+
+int peers_call(struct device *dev, u32 slot, enum peer_request request, u32 arg,
+	       int fd);
+bool peers_ask(struct device *dev, u32 slot, enum peer_request request, u32 arg,
+	       int *fd);
+bool peers_have_qp(struct device *dev, u32 qpn);
+int peers_try_lock(void);
+
+/* message.c */
+int message_send(int sock, const void *data, size_t len, const int *fds,
+		 unsigned int num_fds);
+int message_receive(int sock, void *data, size_t len, int flags,
+		    unsigned int index, int *fd);
+
+#endif

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "device.h"
+
+static struct shm_sender *sender_of(struct hfi1tid_qp *qp)
+{
+	return &to_device(qp->dev)->shm.senders[slot_of(qp->path.dest_qp)];
+}
+
+static void mark_blocked(struct device *dev, struct shm_sender *sender,
+			 bool blocked)
+{
+	size_t slot = sender - dev->shm.senders;
+	u64 *word = &dev->shm.blocked[slot / 64];
+
+	if (blocked)
+		__atomic_fetch_or(word, 1ULL << slot % 64, __ATOMIC_SEQ_CST);
+	else
+		__atomic_fetch_and(word, ~(1ULL << slot % 64),
+				   __ATOMIC_SEQ_CST);
+}
+
+static void wake_blocked(struct device *dev, struct shm_sender *sender)
+{
+	struct device_qp *qp, *next;
+
+	if (list_empty(&sender->blocked))
+		return;
+
+	list_for_each_entry_safe(qp, next, &sender->blocked, blocked) {
+		list_del_init(&qp->blocked);
+		hfi1tid_host_schedule(&qp->engine);
+	}
+	mark_blocked(dev, sender, false);
+}
+
+/* What is sent from now on is lost, and the QPs time out. */
+static void disconnect(struct device *dev, struct shm_sender *sender)
+{
+	progress_unwatch(&dev->progress, &sender->watch);
+	munmap(sender->ring, sizeof(*sender->ring));
+	sender->ring = NULL;
+	wake_blocked(dev, sender);
+}
+
+static void hear_receiver(struct device *dev, struct watch *watch)
+{
+	struct shm_sender *sender =
+		container_of(watch, struct shm_sender, watch);
+
+	hfi1tid_lock(&sender->lock);
+	if (sender->ring && !shm_clear_wakeups(watch->fd))
+		disconnect(dev, sender);
+	hfi1tid_unlock(&sender->lock);
+}
+
+void shm_sender_init(struct shm_sender *sender)
+{
+	hfi1tid_lock_init(&sender->lock);
+	sender->watch = (struct watch){ -1, hear_receiver };
+	INIT_LIST_HEAD(&sender->blocked);
+}
+
+/* The slot may have changed hands before the thread has noticed. */
+static bool is_connected(struct device *dev, struct shm_sender *sender)
+{
+	struct pollfd hangup;
+	bool connected;
+
+	hfi1tid_lock(&sender->lock);
+	hangup = (struct pollfd){ sender->watch.fd, POLLRDHUP };
+	if (sender->ring && poll(&hangup, 1, 0) > 0)
+		disconnect(dev, sender);
+	connected = sender->ring;
+	hfi1tid_unlock(&sender->lock);
+	return connected;
+}
+
+static int create_ring(struct shm_ring **ring)
+{
+	int fd = memfd_create("hfi1tid-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	if (fd < 0)
+		return -errno;
+	if (!ftruncate(fd, sizeof(**ring)) &&
+	    !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK)) {
+		*ring = shm_map(fd);
+		if (*ring)
+			return fd;
+	}
+	close(fd);
+	return -ENOMEM;
+}
+
+static int attach(struct device *dev, struct shm_sender *sender,
+		  struct shm_ring *ring, int sock)
+{
+	int err;
+
+	hfi1tid_lock(&sender->lock);
+	sender->ring = ring;
+	sender->produced = (struct shm_position){};
+	sender->consumed = sender->produced;
+	sender->watch.fd = sock;
+	err = progress_watch(&dev->progress, &sender->watch);
+	if (err)
+		disconnect(dev, sender);
+	hfi1tid_unlock(&sender->lock);
+	return err;
+}
+
+/* Under the control lock. As on a wire, a path may lead to nobody. */
+int shm_connect(struct device *dev, u32 slot)
+{
+	struct shm_sender *sender = &dev->shm.senders[slot];
+	struct shm_ring *ring = NULL;
+	int fd, sock;
+
+	if (is_connected(dev, sender))
+		return 0;
+
+	fd = create_ring(&ring);
+	if (fd < 0)
+		return fd;
+	sock = peers_call(dev, slot, PEER_TAKE_RING, 0, fd);
+	close(fd);
+	if (sock >= 0)
+		return attach(dev, sender, ring, sock);
+
+	munmap(ring, sizeof(*ring));
+	return sock == -ECONNREFUSED || sock == -EPIPE ? 0 : sock;
+}
+
+void shm_forget(struct hfi1tid_qp *qp)
+{
+	struct shm_sender *sender = sender_of(qp);
+
+	hfi1tid_lock(&sender->lock);
+	list_del_init(&to_device_qp(qp)->blocked);
+	if (list_empty(&sender->blocked))
+		mark_blocked(to_device(qp->dev), sender, false);
+	hfi1tid_unlock(&sender->lock);
+}
+
+static bool fits(const struct shm_sender *sender, struct shm_position end)
+{
+	return end.record - sender->consumed.record <= SHM_RECORDS &&
+	       end.data - sender->consumed.data <= SHM_DATA_SIZE;
+}
+
+static bool has_room(struct shm_sender *sender, u32 len)
+{
+	struct shm_position *consumed = &sender->ring->consumed;
+	struct shm_position end = sender->produced;
+
+	shm_advance(sender->ring, &end, len);
+	if (fits(sender, end))
+		return true;
+
+	/* Paired with the releases in the receiver's drain(). */
+	sender->consumed.record = smp_load_acquire(&consumed->record);
+	sender->consumed.data = smp_load_acquire(&consumed->data);
+	return fits(sender, end);
+}
+
+static bool unblock(struct device *dev, struct shm_sender *sender,
+		    bool before_sleep)
+{
+	bool has_waiters;
+
+	hfi1tid_lock(&sender->lock);
+	has_waiters = !list_empty(&sender->blocked);
+	if (has_waiters && before_sleep) {
+		WRITE_ONCE(sender->ring->wake_sender, 1);
+		/* Paired with the barrier in shm_wake(). */
+		smp_mb();
+	}
+	has_waiters = has_waiters && has_room(sender, HFI1TID_MAX_BURST);
+	if (has_waiters)
+		wake_blocked(dev, sender);
+	hfi1tid_unlock(&sender->lock);
+	return has_waiters;
+}
+
+/* Schedules the QPs whose ring has room again; returns true if there were any. */
+bool shm_unblock(struct device *dev, bool before_sleep)
+{
+	bool woken = false;
+	size_t word;
+	u64 bits;
+
+	for (word = 0; word < ARRAY_SIZE(dev->shm.blocked); word++)
+		for (bits = READ_ONCE(dev->shm.blocked[word]); bits;
+		     bits &= bits - 1)
+			woken |= unblock(
+				dev,
+				&dev->shm.senders[word * 64 +
+						  __builtin_ctzll(bits)],
+				before_sleep);
+	return woken;
+}
+
+static void block(struct hfi1tid_qp *engine, struct shm_sender *sender)
+{
+	struct device *dev = to_device(engine->dev);
+	struct device_qp *qp = to_device_qp(engine);
+
+	if (!list_empty(&qp->blocked))
+		return;
+
+	list_add_tail(&qp->blocked, &sender->blocked);
+	mark_blocked(dev, sender, true);
+	/* A sleeping thread has not asked this ring's receiver to wake it. */
+	progress_rouse(&dev->progress, THREAD_ASLEEP);
+}
+
+static int produce(struct shm_sender *sender, u32 src_qp,
+		   struct hfi1tid_burst *burst)
+{
+	struct shm_position at = sender->produced;
+	struct shm_ring *ring = sender->ring;
+	struct shm_record *record = &ring->records[at.record % SHM_RECORDS];
+	u8 *payload = shm_advance(ring, &at, burst->hdr.len);
+
+	if (hfi1tid_cursor_read(&burst->data, payload, burst->hdr.len))
+		return -EFAULT;
+
+	record->src_qp = src_qp;
+	record->hdr = burst->hdr;
+	/* Paired with the acquire in the receiver's next_record(). */
+	smp_store_release(&record->number, at.record);
+	sender->produced = at;
+	shm_wake(&ring->wake_receiver, sender->watch.fd);
+	return 0;
+}
+
+int hfi1tid_host_send_shared(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
+{
+	struct shm_sender *sender = sender_of(qp);
+	int err = 0;
+
+	hfi1tid_lock(&sender->lock);
+	if (!sender->ring) {
+		hfi1tid_qp_count(qp, HFI1TID_CNT_TX_ERRORS, 1);
+	} else if (has_room(sender, burst->hdr.len)) {
+		err = produce(sender, qp->qpn, burst);
+	} else {
+		block(qp, sender);
+		err = -EAGAIN;
+	}
+	hfi1tid_unlock(&sender->lock);
+	return err;
+}

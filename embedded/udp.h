@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The UDP link. Its sockets are IPv6 ones, which carry IPv4 too. */
+#ifndef HFI1TID_EMBEDDED_UDP_H
+#define HFI1TID_EMBEDDED_UDP_H
+
+#include "progress.h"
+
+#define UDP_BUFFER_SIZE 65536
+#define UDP_BATCH_BUFFERS 4
+/* Asked for; net.core.rmem_max may allow less. */
+#define UDP_SOCKET_BUFFER (4 << 20)
+
+struct udp_buffer {
+	u8 data[UDP_BUFFER_SIZE] __attribute__((aligned(64)));
+	struct hfi1tid_lock lock;
+};
+
+struct udp {
+	int tx_fd;
+	int rx_fd; /* our slot's socket of the pool */
+	int vault_fd; /* holds the whole pool open */
+	u16 sport;
+	u32 rx_capacity;
+	bool cannot_segment;
+	struct udp_buffer batches[UDP_BATCH_BUFFERS];
+	u8 rx_buffer[UDP_BUFFER_SIZE]; /* under the receive lock */
+};
+
+/* udp.c */
+void udp_init(struct udp *udp);
+int udp_open_sender(struct device *dev);
+bool udp_poll(struct device *dev);
+void udp_close(struct udp *udp);
+int udp_socket(const struct device *dev, u16 port, bool reuse);
+int set_option(int sock, int level, int name, int value);
+
+/* udp_pool.c */
+int udp_open_receiver(struct device *dev);
+
+#endif

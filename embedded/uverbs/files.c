@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <unistd.h>
+
+#include "uverbs.h"
+
+/* The kernel's default ceiling. Only the pages in use take memory. */
+#define MAX_FDS (1 << 20)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int cancel_state;
+static struct list_head all_files = { &all_files, &all_files };
+/* Read without the lock, by each close() of the program. */
+static struct file *files[MAX_FDS];
+static pid_t owner;
+
+/* A thread that was cancelled in one of our system calls would keep the lock. */
+void control_lock(void)
+{
+	pthread_mutex_lock(&lock);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+}
+
+void control_unlock(void)
+{
+	int state = cancel_state;
+
+	pthread_mutex_unlock(&lock);
+	pthread_setcancelstate(state, NULL);
+}
+
+static void before_fork(void)
+{
+	control_lock();
+	device_before_fork();
+}
+
+static void after_fork_in_parent(void)
+{
+	device_after_fork(false);
+	control_unlock();
+}
+
+/* The child's copies become plain descriptors, on which commands fail. */
+static void after_fork_in_child(void)
+{
+	struct file *file;
+
+	list_for_each_entry(file, &all_files, list) {
+		files[file->fd] = NULL;
+		close_fd(&file->private_fd);
+	}
+	INIT_LIST_HEAD(&all_files);
+	device_after_fork(true);
+	control_unlock();
+}
+
+/* Early, so that handlers which use verbs run outside of ours. */
+static __attribute__((constructor)) void watch_forks(void)
+{
+	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+/*
+ * A program may exit as soon as it sees a completion, while our thread has
+ * yet to send the ACK for it. That is done before the receive lock is dropped.
+ */
+static __attribute__((destructor)) void finish_receiving(void)
+{
+	if (pthread_mutex_trylock(&lock))
+		return;
+	if (running_device)
+		progress_settle(&running_device->progress);
+	pthread_mutex_unlock(&lock);
+}
+
+int file_install(struct file *file, int fd, void (*release)(struct file *file))
+{
+	if (fd >= MAX_FDS)
+		return -EMFILE;
+
+	file->fd = fd;
+	file->release = release;
+	list_add(&file->list, &all_files);
+	WRITE_ONCE(owner, getpid());
+	WRITE_ONCE(files[fd], file);
+	return 0;
+}
+
+/* A child of vfork() shares our memory, but has its own descriptors. */
+bool file_is_ours(int fd)
+{
+	return fd >= 0 && fd < MAX_FDS && READ_ONCE(files[fd]) &&
+	       getpid() == READ_ONCE(owner);
+}
+
+/* A file's kind is told by how it is released. */
+struct file *file_find(int fd, void (*release)(struct file *file))
+{
+	return file_is_ours(fd) && files[fd]->release == release ? files[fd] :
+								   NULL;
+}
+
+void file_close(int fd)
+{
+	struct file *file;
+
+	control_lock();
+	file = files[fd];
+	if (file) {
+		WRITE_ONCE(files[fd], NULL);
+		list_del(&file->list);
+		file->release(file);
+	}
+	control_unlock();
+}
