@@ -14,18 +14,23 @@
 
 static struct crypto_shash *accelerated __read_mostly;
 
-u32 hfi1tid_host_crc32(u32 crc, const void *data, size_t len)
+/* Out of line, so that other calls do not pay for clearing the descriptor. */
+static noinline u32 crc32_accelerated(u32 crc, const void *data, size_t len)
 {
 	SHASH_DESC_ON_STACK(desc, accelerated);
 	u32 *state = shash_desc_ctx(desc);
-
-	if (!accelerated || len < ACCELERATED_MIN_LEN)
-		return crc32_le(crc, data, len);
 
 	desc->tfm = accelerated;
 	*state = crc;
 	crypto_shash_update(desc, data, len);
 	return *state;
+}
+
+u32 hfi1tid_host_crc32(u32 crc, const void *data, size_t len)
+{
+	if (accelerated && len >= ACCELERATED_MIN_LEN)
+		return crc32_accelerated(crc, data, len);
+	return crc32_le(crc, data, len);
 }
 
 /* A driver will do if its whole state is the CRC's register. */
