@@ -2,7 +2,7 @@
 #include <setjmp.h>
 #include <stdint.h>
 
-#include "engine/host.h"
+#include "copy.h"
 #include "guard.h"
 #include "libc.h"
 
@@ -145,7 +145,12 @@ int guard_sigaction(int signo, const struct sigaction *action,
 
 enum hfi1tid_fault hfi1tid_host_copy(void *dest, const void *src, size_t len)
 {
-	return GUARDED(dest, src, len, memmove(dest, src, len));
+	return GUARDED(dest, src, len, copy_bytes(dest, src, len, false));
+}
+
+enum hfi1tid_fault guard_copy_bypassing(void *dest, const void *src, size_t len)
+{
+	return GUARDED(dest, src, len, copy_bytes(dest, src, len, true));
 }
 
 enum hfi1tid_fault hfi1tid_host_cmpxchg(u64 *word, u64 compare, u64 swap,

@@ -4,7 +4,8 @@
 #define HFI1TID_EMBEDDED_GUARD_H
 
 #include <signal.h>
-#include <stdbool.h>
+
+#include "engine/host.h"
 
 void guard_install(void);
 
@@ -12,5 +13,7 @@ void guard_install(void);
 bool guard_owns(int signo);
 int guard_sigaction(int signo, const struct sigaction *action,
 		    struct sigaction *old);
+enum hfi1tid_fault guard_copy_bypassing(void *dest, const void *src,
+					size_t len);
 
 #endif

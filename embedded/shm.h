@@ -7,6 +7,7 @@
 #ifndef HFI1TID_EMBEDDED_SHM_H
 #define HFI1TID_EMBEDDED_SHM_H
 
+#include "copy.h"
 #include "engine/burst.h"
 #include "peers.h"
 
@@ -46,6 +47,7 @@ struct shm_sender {
 	struct shm_position produced;
 	struct shm_position consumed; /* as last read */
 	struct list_head blocked; /* QPs that wait for room */
+	struct copy_tuner tuner;
 };
 
 struct shm {

@@ -5,6 +5,10 @@
 #include <unistd.h>
 
 #include "device.h"
+#include "guard.h"
+
+/* Bypassing the cache costs a fence, which less than this does not repay. */
+#define MIN_BYPASS_LEN 4096
 
 static struct shm_sender *sender_of(struct hfi1tid_qp *qp)
 {
@@ -218,6 +222,27 @@ static void block(struct hfi1tid_qp *engine, struct shm_sender *sender)
 	progress_rouse(&dev->progress, THREAD_ASLEEP);
 }
 
+static int fill(struct shm_sender *sender, u8 *payload,
+		struct hfi1tid_cursor *src, u32 len)
+{
+	u32 piece;
+
+	if (len < MIN_BYPASS_LEN || !sender->tuner.bypass)
+		return hfi1tid_cursor_read(src, payload, len);
+
+	for (; len; len -= piece, payload += piece) {
+		if (!src->avail && hfi1tid_cursor_map(src, len))
+			return -EFAULT;
+		piece = min(len, src->avail);
+		if (guard_copy_bypassing(payload, src->addr, piece)) {
+			src->error = HFI1TID_CAUSE_UNMAPPED;
+			return -EFAULT;
+		}
+		hfi1tid_cursor_skip(src, piece);
+	}
+	return 0;
+}
+
 static int produce(struct shm_sender *sender, u32 src_qp,
 		   struct hfi1tid_burst *burst)
 {
@@ -226,8 +251,10 @@ static int produce(struct shm_sender *sender, u32 src_qp,
 	struct shm_record *record = &ring->records[at.record % SHM_RECORDS];
 	u8 *payload = shm_advance(ring, &at, burst->hdr.len);
 
-	if (hfi1tid_cursor_read(&burst->data, payload, burst->hdr.len))
+	if (fill(sender, payload, &burst->data, burst->hdr.len))
 		return -EFAULT;
+	if (at.data / SHM_DATA_SIZE != sender->produced.data / SHM_DATA_SIZE)
+		copy_tuner_lap(&sender->tuner);
 
 	record->src_qp = src_qp;
 	record->hdr = burst->hdr;

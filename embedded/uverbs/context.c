@@ -46,13 +46,18 @@ int context_open(void)
 
 	context->file.private_fd = -1;
 	fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	if (fd < 0) {
+		free(context);
+		return -errno;
+	}
+
 	control_lock();
-	err = fd < 0 ? -errno : file_install(&context->file, fd, release);
+	err = file_install(&context->file, fd, release);
 	control_unlock();
 	if (!err)
 		return fd;
 
-	close_fd(&fd);
+	close(fd);
 	free(context);
 	return err;
 }
@@ -135,6 +140,7 @@ void *object_find(struct context *context, enum object_type type, u32 handle)
 	struct object *object =
 		handle < context->num_handles ? context->objects[handle] : NULL;
 
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): freeing clears the slot */
 	return object && object->type == type ? object : NULL;
 }
 

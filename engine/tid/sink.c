@@ -78,7 +78,7 @@ struct hfi1tid_sink_segment *hfi1tid_sink_map(struct hfi1tid_sink *sink,
 		hfi1tid_sink_at(sink, sink->tail);
 	struct hfi1tid_grant *grant = &segment->grant;
 	struct hfi1tid_qp *qp = sink->client.qp;
-	struct hfi1tid_sge sets[HFI1TID_MAX_SGE];
+	struct hfi1tid_sge sets[HFI1TID_MAX_SGE] = {};
 	u32 left = extent.total - extent.offset;
 	struct hfi1tid_tid_claim claim = {
 		.bytes = min(left, qp->tid->peer.segment_size),

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Copies that suit memory which another core uses too. */
+#ifndef HFI1TID_EMBEDDED_COPY_H
+#define HFI1TID_EMBEDDED_COPY_H
+
+#include "engine/host.h"
+
+/*
+ * Filling a ring through the cache is twice as fast as bypassing it if the
+ * reader's core shares that cache, and a third as fast if not. Threads and
+ * virtual CPUs move, so a writer tries the other way every so often.
+ */
+struct copy_tuner {
+	u64 lap_start;
+	u64 best_lap_ns[2]; /* by whether the cache was bypassed */
+	u32 laps;
+	bool bypass;
+};
+
+void copy_bytes(u8 *dest, const u8 *src, size_t len, bool bypass);
+void copy_tuner_lap(struct copy_tuner *tuner);
+
+#endif
