@@ -17,9 +17,11 @@ enum hfi1tid_burst_op {
 	HFI1TID_READ,
 	HFI1TID_CMP_SWAP,
 	HFI1TID_FETCH_ADD,
+	HFI1TID_ATOMIC_WRITE,
 	HFI1TID_TID_WRITE_REQ,
 	HFI1TID_TID_READ_REQ,
 	HFI1TID_TID_WRITE_DATA,
+	HFI1TID_TID_RESYNC,
 
 	/* To a requester. */
 	HFI1TID_READ_RESP,
@@ -29,10 +31,11 @@ enum hfi1tid_burst_op {
 	HFI1TID_TID_READ_RESP,
 	HFI1TID_TID_ACK,
 
+	HFI1TID_CNP,
 	HFI1TID_NUM_BURST_OPS,
 };
 
-/* FIRST describes a burst's first packet, the next five its last. */
+/* FIRST describes a burst's first packet, the next seven its last. */
 enum hfi1tid_burst_flags {
 	HFI1TID_FIRST = 1 << 0,
 	HFI1TID_LAST = 1 << 1,
@@ -40,10 +43,17 @@ enum hfi1tid_burst_flags {
 	HFI1TID_SOLICITED = 1 << 3,
 	HFI1TID_ACK_REQ = 1 << 4,
 	HFI1TID_SEGMENT_END = 1 << 5,
+	HFI1TID_INVALIDATE =
+		1 << 6, /* the key that takes the immediate's place */
+	/* TID RDMA: the sender is held up until it gets an answer. */
+	HFI1TID_POLL = 1 << 7,
 	/* The sender speaks TID RDMA: OPFN's E bit, or a TID opcode. */
-	HFI1TID_EXTENDED = 1 << 6,
+	HFI1TID_EXTENDED = 1 << 8,
 	/* It came as one packet, larger than the path MTU. */
-	HFI1TID_OVERSIZE = 1 << 7,
+	HFI1TID_OVERSIZE = 1 << 9,
+	/* The transport, which is RC with neither. */
+	HFI1TID_UC = 1 << 10,
+	HFI1TID_UD = 1 << 11,
 };
 
 /* AETH syndromes. */
@@ -60,9 +70,8 @@ enum {
 
 struct hfi1tid_header {
 	u8 op;
-	u8 flags;
 	u8 syndrome;
-	u8 reserved;
+	u16 flags;
 	u32 dest_qp; /* always the verbs QP */
 	u32 psn; /* always a verbs PSN */
 	u32 len; /* of the payload */
@@ -74,7 +83,13 @@ struct hfi1tid_header {
 			u32 msn;
 		};
 	};
-	u64 value; /* an atomic's swap or addend, or its result */
+	union {
+		u64 value; /* an atomic's swap or addend, or its result */
+		struct {
+			u32 qkey;
+			u32 src_qp;
+		};
+	};
 };
 
 struct hfi1tid_tid_header {
@@ -84,12 +99,16 @@ struct hfi1tid_tid_header {
 	u32 offset; /* of the payload within @tid */
 	u16 tid;
 	u16 jkey;
+	/* Of data and RESYNC: see struct hfi1tid_source. */
+	u32 serial;
+	u32 begun_psn;
 };
 
 struct hfi1tid_burst {
 	struct hfi1tid_header hdr;
 	struct hfi1tid_tid_header tid;
 	struct hfi1tid_cursor data;
+	const u8 *grh; /* of a datagram */
 };
 
 static inline u32 psn_add(u32 psn, u32 count)

@@ -8,11 +8,12 @@
 
 struct hfi1tid_cq {
 	struct hfi1tid_dev *dev;
+	bool timestamps; /* the host's to set, before a QP uses the CQ */
+
+	struct hfi1tid_lock lock; /* nests inside a QP's */
 	struct hfi1tid_cq_ring *ring;
 	size_t ring_size;
 	u32 depth;
-
-	struct hfi1tid_lock lock; /* nests inside a QP's */
 	u32 producer;
 	u32 consumer; /* as last read from the ring */
 	bool overrun;
@@ -29,6 +30,21 @@ enum hfi1tid_cq_news {
 int hfi1tid_cq_create(struct hfi1tid_cq *cq, struct hfi1tid_dev *dev,
 		      u32 entries);
 void hfi1tid_cq_destroy(struct hfi1tid_cq *cq);
+
+/*
+ * Resizing takes two steps, between which a host can offer the new ring to the
+ * program. The second swaps the CQ's ring with @spare's, or fails with -EINVAL
+ * if that is too small for the entries. Either way the host then frees @spare's
+ * by hfi1tid_host_free_ring().
+ */
+struct hfi1tid_spare_ring {
+	struct hfi1tid_cq_ring *ring;
+	size_t size;
+	u32 depth;
+};
+
+int hfi1tid_cq_alloc_ring(struct hfi1tid_spare_ring *spare, u32 entries);
+int hfi1tid_cq_resize(struct hfi1tid_cq *cq, struct hfi1tid_spare_ring *spare);
 
 u32 hfi1tid_cq_push(struct hfi1tid_cq *cq, const struct hfi1tid_cqe *cqe,
 		    bool solicited);

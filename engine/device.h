@@ -28,6 +28,9 @@ struct hfi1tid_dev_config {
 	u32 rx_capacity;
 	/* The shortest READ or WRITE to go by TID RDMA; 0 turns it off. */
 	u32 tid_threshold;
+	/* Of the RcvArray's groups and of its flows, how many to leave unused. */
+	u32 withheld_groups;
+	u32 withheld_flows;
 };
 
 struct hfi1tid_dev {
@@ -35,12 +38,18 @@ struct hfi1tid_dev {
 	struct hfi1tid_table qps;
 	struct hfi1tid_table mrs;
 	struct hfi1tid_rcvarray *rcvarray;
+	struct hfi1tid_congestion_ring *congestion;
+	struct hfi1tid_lock mcast_lock;
+	struct list_head mcast_groups;
+	u32 num_mcast_groups;
 	atomic_t num_pds;
 	atomic_t num_cqs;
+	atomic_t num_srqs;
 };
 
 struct hfi1tid_pd {
 	struct hfi1tid_dev *dev;
+	u32 process; /* whose quota its MRs draw on; the host's to set */
 };
 
 int hfi1tid_dev_init(struct hfi1tid_dev *dev,

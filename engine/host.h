@@ -5,7 +5,8 @@
  * <host-env.h> supplies the kernel's basic vocabulary (integer types, lists,
  * atomics, barriers, unaligned access, string functions) and struct
  * hfi1tid_lock with hfi1tid_lock_init(), hfi1tid_lock(), hfi1tid_unlock() and,
- * for the second of two QPs, hfi1tid_lock_nested().
+ * for the second of two QPs, hfi1tid_lock_nested(). See trace.h for
+ * <host-trace.h>.
  *
  * Functions marked "sleeps" are called only from verbs that create, modify or
  * destroy an object, with no lock held. The rest may be called under a lock.
@@ -24,6 +25,7 @@ struct hfi1tid_dev;
 struct hfi1tid_mr;
 struct hfi1tid_path;
 struct hfi1tid_qp;
+struct hfi1tid_srq;
 
 /* The values are those of verbs. */
 enum hfi1tid_event {
@@ -32,6 +34,9 @@ enum hfi1tid_event {
 	HFI1TID_EVENT_QP_REQ_ERR,
 	HFI1TID_EVENT_QP_ACCESS_ERR,
 	HFI1TID_EVENT_COMM_EST,
+	HFI1TID_EVENT_SQ_DRAINED,
+	HFI1TID_EVENT_SRQ_LIMIT_REACHED = 15,
+	HFI1TID_EVENT_QP_LAST_WQE_REACHED,
 };
 
 enum hfi1tid_fault {
@@ -57,7 +62,10 @@ void hfi1tid_host_count(struct hfi1tid_dev *dev, enum hfi1tid_counter counter,
 /* The Ethernet CRC's register after @data, with no inversion at either end. */
 u32 hfi1tid_host_crc32(u32 crc, const void *data, size_t len);
 
-/* The address of byte @offset of @mr. Lowers *@len to what is contiguous. */
+/*
+ * The address of byte @offset of @mr, which is never a window. Lowers *@len to
+ * what is contiguous.
+ */
 void *hfi1tid_host_map(struct hfi1tid_mr *mr, u64 offset, u32 *len);
 
 /* Accesses to what hfi1tid_host_map() gave, which need not be mapped. */
@@ -76,6 +84,7 @@ void hfi1tid_host_quiesce(struct hfi1tid_qp *qp);
 void hfi1tid_host_cq_notify(struct hfi1tid_cq *cq);
 void hfi1tid_host_cq_event(struct hfi1tid_cq *cq, enum hfi1tid_event event);
 void hfi1tid_host_qp_event(struct hfi1tid_qp *qp, enum hfi1tid_event event);
+void hfi1tid_host_srq_event(struct hfi1tid_srq *srq, enum hfi1tid_event event);
 
 /*
  * Chooses the link to @path's destination and fills in the host's part of
@@ -87,11 +96,23 @@ int hfi1tid_host_open_path(struct hfi1tid_qp *qp, struct hfi1tid_path *path,
 void hfi1tid_host_close_path(struct hfi1tid_qp *qp);
 
 /*
+ * Opens a path for a UD or GSI QP, whenever a datagram's route or destination
+ * QP is not the last one's. On success @path replaces qp->path, of which the
+ * host must let go; the last one is closed as above. The route is the
+ * program's, unchecked. A multicast path must not be a loop link, and must
+ * lead back to this device too.
+ */
+int hfi1tid_host_steer(struct hfi1tid_qp *qp, struct hfi1tid_path *path);
+
+/*
  * Output. A function that returns -EAGAIN has taken nothing, and schedules
  * the QP when it is worth trying again.
  */
 
-/* Passes a burst to hfi1tid_receive_shared() in another process. */
+/*
+ * Passes a burst to hfi1tid_receive_shared() in another process. If it has a
+ * GRH, that goes in front of the payload, and counts in the length there.
+ */
 int hfi1tid_host_send_shared(struct hfi1tid_qp *qp,
 			     struct hfi1tid_burst *burst);
 

@@ -19,6 +19,7 @@ struct hfi1tid_batch {
 	u32 len;
 	u32 packet_size;
 	u32 packets;
+	u8 traffic_class; /* the route's, with the ECN bits to send */
 };
 
 /* One run of one QP. */
@@ -51,6 +52,9 @@ struct hfi1tid_rx {
 /* What a host knows of a datagram besides its payload. */
 struct hfi1tid_datagram {
 	struct hfi1tid_endpoints ends;
+	u32 flow_label;
+	u8 traffic_class; /* with the ECN bits as they arrived */
+	u8 hop_limit;
 	bool ip_id_known;
 	/* The IPv4 ID, then the flags and fragment offset. */
 	u32 ip_id_flags;
@@ -68,6 +72,11 @@ static inline bool hfi1tid_is_ipv4(const u8 *gid)
 	static const u8 prefix[12] = { [10] = 0xff, [11] = 0xff };
 
 	return !memcmp(gid, prefix, sizeof(prefix));
+}
+
+static inline bool hfi1tid_is_multicast(const u8 *gid)
+{
+	return hfi1tid_is_ipv4(gid) ? (gid[12] & 0xf0) == 0xe0 : gid[0] == 0xff;
 }
 
 /* Within the engine. */

@@ -13,9 +13,25 @@ enum hfi1tid_access {
 	HFI1TID_ACCESS_REMOTE_WRITE = 1 << 1,
 	HFI1TID_ACCESS_REMOTE_READ = 1 << 2,
 	HFI1TID_ACCESS_REMOTE_ATOMIC = 1 << 3,
+	HFI1TID_ACCESS_MW_BIND = 1 << 4,
+	HFI1TID_ACCESS_ZERO_BASED = 1 << 5,
+	HFI1TID_ACCESS_REMOTE = 0xe,
 	HFI1TID_ACCESS_RIGHTS = 0xf,
 };
 
+/* The windows have the values of their types in verbs. */
+enum hfi1tid_mr_kind {
+	HFI1TID_MR_REGION,
+	HFI1TID_MR_WINDOW_1,
+	HFI1TID_MR_WINDOW_2,
+	/* A kernel user's, valid from REG_MR on; @start is then its IOVA. */
+	HFI1TID_MR_FAST,
+};
+
+/*
+ * Whatever a key names. All but a region change, under the table's lock, while
+ * nobody can find them and nobody holds them.
+ */
 struct hfi1tid_mr {
 	struct hfi1tid_pd *pd;
 	u64 start; /* in the program's address space */
@@ -23,15 +39,30 @@ struct hfi1tid_mr {
 	u64 length;
 	u32 access;
 	u32 key; /* both lkey and rkey */
+	u8 kind;
+	bool dying;
+	u32 windows; /* bound to this region */
+	struct hfi1tid_mr *region; /* under a bound window */
+	u32 qpn; /* the only QP that a bound window of type 2 serves */
+};
+
+/* On whose behalf memory is accessed. */
+struct hfi1tid_domain {
+	struct hfi1tid_pd *pd;
+	u32 qpn;
 };
 
 /* A host checks the request, makes the memory reachable, then publishes it. */
 int hfi1tid_mr_init(struct hfi1tid_mr *mr, struct hfi1tid_pd *pd, u64 start,
 		    u64 length, u64 iova, u32 access);
 int hfi1tid_mr_publish(struct hfi1tid_mr *mr);
-void hfi1tid_mr_destroy(struct hfi1tid_mr *mr);
+/* For the other kinds, which start out invalid. */
+int hfi1tid_mr_create_empty(struct hfi1tid_mr *mr, struct hfi1tid_pd *pd,
+			    enum hfi1tid_mr_kind kind);
+/* Fails with -EBUSY, changing nothing, while windows are bound to @mr. */
+int hfi1tid_mr_destroy(struct hfi1tid_mr *mr);
 
-enum hfi1tid_cause hfi1tid_mr_get(struct hfi1tid_pd *pd,
+enum hfi1tid_cause hfi1tid_mr_get(const struct hfi1tid_domain *domain,
 				  const struct hfi1tid_sge *range, u32 access,
 				  struct hfi1tid_mr **mr);
 
@@ -40,9 +71,20 @@ static inline void hfi1tid_mr_put(struct hfi1tid_mr *mr)
 	hfi1tid_table_put(&mr->pd->dev->mrs, mr->key);
 }
 
-enum hfi1tid_cause hfi1tid_check_ranges(struct hfi1tid_pd *pd,
+enum hfi1tid_cause hfi1tid_check_ranges(const struct hfi1tid_domain *domain,
 					const struct hfi1tid_sge *ranges,
 					u32 count, u32 access);
 u64 hfi1tid_ranges_length(const struct hfi1tid_sge *ranges, u32 count);
+
+/*
+ * key.c. Both return -EINVAL with a @cause, or -EAGAIN while another QP is
+ * still copying under the old key, which no new access can use by then.
+ */
+int hfi1tid_key_bind(const struct hfi1tid_domain *domain,
+		     const struct hfi1tid_send_wqe *wqe,
+		     enum hfi1tid_cause *cause);
+int hfi1tid_key_invalidate(const struct hfi1tid_domain *domain, u32 key,
+			   enum hfi1tid_cause *cause);
+void hfi1tid_key_unbind(struct hfi1tid_mr *window);
 
 #endif

@@ -10,6 +10,7 @@
 #include "engine/cq.h"
 #include "engine/qp_attr.h"
 #include "engine/rc/state.h"
+#include "engine/srq.h"
 
 /* Payload bytes that one run sends before it lets others have a turn. */
 #define HFI1TID_RUN_BUDGET (256 * 1024)
@@ -38,14 +39,6 @@ struct hfi1tid_path {
 	u32 max_mtu; /* the port's */
 };
 
-struct hfi1tid_queue {
-	struct hfi1tid_queue_ctrl *ctrl;
-	u8 *wqes;
-	struct hfi1tid_queue_layout layout;
-	u32 consumer;
-	bool doorbell; /* our copy of ctrl->doorbell */
-};
-
 enum hfi1tid_timer {
 	HFI1TID_TIMER_RETRY,
 	HFI1TID_TIMER_RNR,
@@ -69,9 +62,11 @@ struct hfi1tid_qp_cap {
 };
 
 struct hfi1tid_qp_init {
+	enum hfi1tid_qp_type type; /* a GSI QP gets the number 1 */
 	struct hfi1tid_pd *pd;
 	struct hfi1tid_cq *send_cq;
 	struct hfi1tid_cq *recv_cq;
+	struct hfi1tid_srq *srq; /* with one, the QP has no receive queue */
 	struct hfi1tid_qp_cap cap;
 	u64 user_qp;
 	bool signal_all;

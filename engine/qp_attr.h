@@ -4,6 +4,7 @@
 #define HFI1TID_QP_ATTR_H
 
 #include "engine/device.h"
+#include "kernel-abi/hfi1tid-rings.h"
 
 enum hfi1tid_qp_state {
 	HFI1TID_QPS_RESET,
@@ -18,9 +19,11 @@ enum hfi1tid_qp_state {
 enum hfi1tid_qp_mask {
 	HFI1TID_QP_STATE = 1 << 0,
 	HFI1TID_QP_CUR_STATE = 1 << 1,
+	HFI1TID_QP_EN_SQD_ASYNC_NOTIFY = 1 << 2,
 	HFI1TID_QP_ACCESS_FLAGS = 1 << 3,
 	HFI1TID_QP_PKEY_INDEX = 1 << 4,
 	HFI1TID_QP_PORT = 1 << 5,
+	HFI1TID_QP_QKEY = 1 << 6,
 	HFI1TID_QP_AV = 1 << 7,
 	HFI1TID_QP_PATH_MTU = 1 << 8,
 	HFI1TID_QP_TIMEOUT = 1 << 9,
@@ -43,9 +46,11 @@ enum hfi1tid_qp_mask {
 #define HFI1TID_QP_ATTRS(X)                                                 \
 	X(qp_state, STATE, 0, HFI1TID_QPS_ERR)                              \
 	X(cur_qp_state, CUR_STATE, 0, HFI1TID_QPS_ERR)                      \
+	X(en_sqd_async_notify, EN_SQD_ASYNC_NOTIFY, 0, ~0U)                 \
 	X(qp_access_flags, ACCESS_FLAGS, 0, ~0U)                            \
 	X(pkey_index, PKEY_INDEX, 0, 0)                                     \
 	X(port_num, PORT, 1, 1)                                             \
+	X(qkey, QKEY, 0, ~0U)                                               \
 	X(path_mtu, PATH_MTU, HFI1TID_MTU_256, HFI1TID_MTU_4096)            \
 	X(timeout, TIMEOUT, 0, 31)                                          \
 	X(retry_cnt, RETRY_CNT, 0, 7)                                       \
@@ -58,18 +63,10 @@ enum hfi1tid_qp_mask {
 	X(path_mig_state, PATH_MIG_STATE, 0, 0)                             \
 	X(dest_qp_num, DEST_QPN, 0, 0xffffff)
 
-struct hfi1tid_route {
-	u8 dgid[16];
-	u32 flow_label;
-	u8 sgid_index;
-	u8 hop_limit;
-	u8 traffic_class;
-	u8 sl;
-};
-
 #define HFI1TID_QP_ATTR_FIELD(field, bit, least, greatest) u32 field;
 struct hfi1tid_qp_attr {
 	struct hfi1tid_route route;
+	bool sq_draining; /* from a query */
 	HFI1TID_QP_ATTRS(HFI1TID_QP_ATTR_FIELD)
 };
 

@@ -14,11 +14,16 @@
 
 enum {
 	HFI1TID_MAX_PD = 1 << 16,
-	HFI1TID_MAX_MR = 1 << 16,
+	HFI1TID_MAX_MR = 1 << 16, /* together with memory windows */
 	HFI1TID_MAX_CQ = 1 << 15,
 	HFI1TID_MAX_CQE = 1 << 20,
 	HFI1TID_MAX_QP = 1 << 14,
 	HFI1TID_MAX_QP_WR = 1 << 15,
+	HFI1TID_MAX_SRQ = 1 << 14,
+	HFI1TID_MAX_SRQ_WR = 1 << 15,
+	HFI1TID_MAX_AH = 1 << 20,
+	HFI1TID_MAX_MCAST_GROUPS = 256,
+	HFI1TID_MAX_MCAST_MEMBERS = 64,
 	HFI1TID_MAX_SGE = 16,
 	HFI1TID_MAX_INLINE = 512,
 	HFI1TID_MAX_RD_ATOMIC = 16,
@@ -29,8 +34,12 @@ enum {
 
 #define HFI1TID_PSN_MASK 0xffffffU
 #define HFI1TID_QPN_MASK 0xffffffU
+#define HFI1TID_GSI_QPN 1U
+#define HFI1TID_MULTICAST_QPN 0xffffffU
 #define HFI1TID_MAX_MSG_SIZE 0x80000000U
 #define HFI1TID_MAX_MR_SIZE (1ULL << 46)
+/* Timestamps are the nanoseconds of CLOCK_MONOTONIC. */
+#define HFI1TID_CLOCK_KHZ 1000000
 
 /*
  * A device that lives in the caller's process gives the addresses of these
@@ -57,6 +66,14 @@ struct hfi1tid_create_cq_resp {
 	__aligned_u64 cookie;
 };
 
+/*
+ * The program must neither poll nor arm meanwhile. The new ring has the old
+ * one's entries at the same indexes, its consumer index and its arm word.
+ */
+struct hfi1tid_resize_cq_resp {
+	struct hfi1tid_mapping ring;
+};
+
 struct hfi1tid_create_qp_cmd {
 	/* Comes back in every CQE of this QP. */
 	__aligned_u64 user_qp;
@@ -74,6 +91,12 @@ struct hfi1tid_create_qp_resp {
 	struct hfi1tid_queue_layout sq;
 	struct hfi1tid_queue_layout rq;
 	__aligned_u64 cookie;
+};
+
+/* The mapping starts with a struct hfi1tid_queue_ctrl. */
+struct hfi1tid_create_srq_resp {
+	struct hfi1tid_mapping ring;
+	struct hfi1tid_queue_layout layout;
 };
 
 enum hfi1tid_modify_qp_flags {

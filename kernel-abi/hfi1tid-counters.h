@@ -17,13 +17,20 @@
 	X(TID_SEGMENTS, tid_segments)             \
 	X(TID_WAITS, tid_waits)                   \
 	X(TID_REGRANTS, tid_regrants)             \
+	X(TID_RESYNCS, tid_resyncs)               \
+	X(TID_RESENT_BYTES, tid_resent_bytes)     \
 	X(TID_DROPS, tid_drops)                   \
 	X(RDMA_REQUESTS, rdma_requests)           \
 	X(DUPLICATE_REQUESTS, duplicate_requests) \
 	X(OUT_OF_SEQUENCE, out_of_sequence)       \
 	X(RNR_NAKS, rnr_naks)                     \
 	X(RETRIES, retries)                       \
+	X(PROBES, probes)                         \
 	X(TIMEOUTS, timeouts)                     \
+	X(ECN_MARKS, ecn_marks)                   \
+	X(CNPS_SENT, cnps_sent)                   \
+	X(CNPS_RECEIVED, cnps_received)           \
+	X(UNRELIABLE_DROPS, unreliable_drops)     \
 	X(ICRC_ERRORS, icrc_errors)               \
 	X(RX_DROPS, rx_drops)                     \
 	X(TX_ERRORS, tx_errors)                   \

@@ -19,12 +19,52 @@ enum hfi1tid_opcode {
 	HFI1TID_OP_READ,
 	HFI1TID_OP_CMP_SWAP,
 	HFI1TID_OP_FETCH_ADD,
+	HFI1TID_OP_LOCAL_INV,
+	HFI1TID_OP_BIND_MW,
+	HFI1TID_OP_SEND_INV,
+	HFI1TID_OP_REG_MR = 11, /* verbs leaves this value to the driver */
+	HFI1TID_OP_ATOMIC_WRITE = 15,
 	HFI1TID_NUM_SEND_OPS,
 
-	HFI1TID_OP_RECV = 0x10,
+	HFI1TID_OP_RECV = HFI1TID_NUM_SEND_OPS,
 	HFI1TID_OP_RECV_IMM,
 	HFI1TID_OP_RECV_WRITE_IMM,
+	HFI1TID_OP_RECV_INV,
 };
+
+/* As in verbs, but for the last, which only the kernel has. */
+enum hfi1tid_qp_type {
+	HFI1TID_QPT_RC = 2,
+	HFI1TID_QPT_UC,
+	HFI1TID_QPT_UD,
+	HFI1TID_QPT_GSI = 1,
+};
+
+#define HFI1TID_OP_BIT(name) (1U << HFI1TID_OP_##name)
+#define HFI1TID_UD_OPS (HFI1TID_OP_BIT(SEND) | HFI1TID_OP_BIT(SEND_IMM))
+#define HFI1TID_UC_OPS                                                        \
+	(HFI1TID_UD_OPS | HFI1TID_OP_BIT(WRITE) | HFI1TID_OP_BIT(WRITE_IMM) | \
+	 HFI1TID_OP_BIT(LOCAL_INV) | HFI1TID_OP_BIT(BIND_MW))
+#define HFI1TID_RC_OPS                                                      \
+	(HFI1TID_UC_OPS | HFI1TID_OP_BIT(READ) | HFI1TID_OP_BIT(CMP_SWAP) | \
+	 HFI1TID_OP_BIT(FETCH_ADD) | HFI1TID_OP_BIT(SEND_INV) |             \
+	 HFI1TID_OP_BIT(REG_MR) | HFI1TID_OP_BIT(ATOMIC_WRITE))
+/* Those that take data from the program, which may therefore be inline. */
+#define HFI1TID_MESSAGE_OPS                                                   \
+	(HFI1TID_UD_OPS | HFI1TID_OP_BIT(WRITE) | HFI1TID_OP_BIT(WRITE_IMM) | \
+	 HFI1TID_OP_BIT(SEND_INV))
+
+static inline __u32 hfi1tid_ops_of(enum hfi1tid_qp_type type)
+{
+	if (type == HFI1TID_QPT_RC)
+		return HFI1TID_RC_OPS;
+	return type == HFI1TID_QPT_UC ? HFI1TID_UC_OPS : HFI1TID_UD_OPS;
+}
+
+static inline int hfi1tid_op_in(__u32 opcode, __u32 ops)
+{
+	return opcode < HFI1TID_NUM_SEND_OPS && ops >> opcode & 1;
+}
 
 /* As in verbs. */
 enum hfi1tid_wqe_flags {
@@ -40,17 +80,48 @@ struct hfi1tid_sge {
 	__u32 key;
 };
 
+/* All that an address handle is: each datagram's WQE carries a copy. */
+struct hfi1tid_route {
+	__u8 dgid[16];
+	__u32 flow_label;
+	__u8 sgid_index;
+	__u8 hop_limit;
+	__u8 traffic_class;
+	__u8 sl;
+};
+
+/*
+ * For BIND_MW and REG_MR, @rkey is the key to be: its upper 24 bits name the
+ * window or region. ATOMIC_WRITE has its eight bytes in @swap_add.
+ */
 struct hfi1tid_send_wqe {
 	__aligned_u64 wr_id;
 	__u8 opcode;
 	__u8 flags;
-	__u16 reserved;
-	__u32 count; /* of SGEs, or of the inline bytes that take their place */
-	__be32 imm;
-	__u32 rkey;
-	__aligned_u64 remote_addr;
-	__aligned_u64 compare;
-	__aligned_u64 swap_add;
+	__u16 count; /* of SGEs, or of the inline bytes that take their place */
+	__u32 dest_qp; /* of a datagram */
+	union {
+		__be32 imm;
+		__u32 invalidate_key;
+		__u32 region_key; /* of the MR under a window */
+	};
+	union {
+		__u32 rkey;
+		__u32 qkey;
+	};
+	union {
+		struct {
+			__aligned_u64 remote_addr;
+			__aligned_u64 compare;
+			__aligned_u64 swap_add;
+		};
+		struct {
+			__aligned_u64 addr;
+			__aligned_u64 length;
+			__u32 access;
+		} bind;
+		struct hfi1tid_route route;
+	};
 	struct hfi1tid_sge sge[];
 };
 
@@ -70,7 +141,8 @@ struct hfi1tid_queue_ctrl {
 	__u32 producer;
 	__u8 reserved1[HFI1TID_CACHE_LINE - 4];
 	__u32 doorbell;
-	__u8 reserved2[HFI1TID_CACHE_LINE - 4];
+	__u32 consumer; /* of an SRQ; other queues learn it from their CQEs */
+	__u8 reserved2[HFI1TID_CACHE_LINE - 8];
 };
 
 struct hfi1tid_qp_ctrl {
@@ -87,6 +159,7 @@ struct hfi1tid_qp_ctrl {
 	X(LOC_QP_OP_ERR, 0x02)   \
 	X(LOC_PROT_ERR, 0x04)    \
 	X(WR_FLUSH_ERR, 0x05)    \
+	X(MW_BIND_ERR, 0x06)     \
 	X(BAD_RESP_ERR, 0x10)    \
 	X(LOC_ACCESS_ERR, 0x11)  \
 	X(REM_INV_REQ_ERR, 0x12) \
@@ -114,20 +187,34 @@ enum hfi1tid_cause {
 	HFI1TID_CAUSE_NAK,
 	HFI1TID_CAUSE_TIMEOUT,
 	HFI1TID_CAUSE_BAD_PACKET,
+	HFI1TID_CAUSE_KEY_STATE,
 };
+
+enum hfi1tid_cqe_flags {
+	/* The buffer starts with a GRH, or 20 zeros and an IPv4 header. */
+	HFI1TID_CQE_GRH = 1 << 0,
+	HFI1TID_CQE_IPV4 = 1 << 1,
+};
+
+#define HFI1TID_GRH_LEN 40
 
 struct hfi1tid_cqe {
 	__aligned_u64 wr_id;
 	__aligned_u64 user_qp;
-	__u32 wqe_index; /* this WQE and all before it may be reused */
+	__aligned_u64 timestamp; /* if the CQ was made to have them */
+	__u32 wqe_index; /* this WQE and all before it may be reused; not of an SRQ */
 	__u32 byte_len;
-	__be32 imm;
+	union {
+		__be32 imm;
+		__u32 invalidated_key;
+	};
 	__u32 qp_num;
 	__u32 src_qp;
 	__u8 opcode;
 	__u8 syndrome;
 	__u8 vendor_code;
-	__u8 reserved[24];
+	__u8 flags;
+	__u8 reserved[15];
 	/* Written last: hfi1tid_cqe_owner() hands the entry to the program. */
 	__u8 owner;
 };
