@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Starting and stopping the device, and choosing each path's link. */
+/* Starting and stopping the device. */
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -74,10 +74,13 @@ static int start_engine(struct device *dev)
 /* Each part can be closed once it has been initialized, opened or not. */
 static void close_descriptors(struct device *dev)
 {
+	multicast_close(&dev->multicast);
 	udp_close(&dev->udp);
 	peers_close(&dev->peers);
 	shm_close(&dev->shm);
+	port_close(&dev->port);
 	progress_close(&dev->progress);
+	close_fd(&dev->trace_fd);
 	if (dev->stats_file)
 		munmap(dev->stats_file, STATS_SIZE);
 }
@@ -90,17 +93,23 @@ static int open_descriptors(struct device *dev)
 	peers_init(&dev->peers);
 	shm_init(&dev->shm);
 	udp_init(&dev->udp);
+	multicast_init(&dev->multicast);
+	port_init(&dev->port);
+	dev->trace_fd = -1;
 
-	err = port_init(&dev->port);
+	err = progress_open(&dev->progress);
 	if (!err)
-		err = progress_open(&dev->progress);
+		err = port_open(dev);
 	if (!err)
 		err = peers_open(dev);
 	if (!err && dev->port.ifindex)
 		err = udp_open_sender(dev);
-	if (!err)
-		open_stats(dev);
-	return err;
+	if (err)
+		return err;
+
+	open_stats(dev);
+	trace_open(dev);
+	return 0;
 }
 
 static int start(struct device *dev)
@@ -188,48 +197,4 @@ void device_after_fork(bool in_child)
 		close_descriptors(dev);
 		running_device = NULL;
 	}
-}
-
-static int choose_link(struct device *dev, struct hfi1tid_path *path)
-{
-	const struct hfi1tid_endpoints *ends = &path->ends;
-	bool is_local = port_is_local(&dev->port, ends->daddr);
-
-	if (is_local && !dev->port.wire_only) {
-		if (slot_of(path->dest_qp) == dev->peers.slot) {
-			path->link = HFI1TID_LINK_LOOP;
-			return 0;
-		}
-		path->link = HFI1TID_LINK_SHARED;
-		return shm_connect(dev, slot_of(path->dest_qp));
-	}
-
-	if (!is_local && !dev->port.has_netdev)
-		return -ENETUNREACH;
-	if (hfi1tid_is_ipv4(ends->saddr) != hfi1tid_is_ipv4(ends->daddr))
-		return -EINVAL;
-	path->link = HFI1TID_LINK_UDP;
-	path->ends.sport = dev->udp.sport;
-	return 0;
-}
-
-int hfi1tid_host_open_path(struct hfi1tid_qp *qp, struct hfi1tid_path *path,
-			   bool local_only)
-{
-	struct device *dev = to_device(qp->dev);
-
-	if (path->route.sgid_index >= dev->port.num_gids)
-		return -EINVAL;
-	if (local_only && !peers_have_qp(dev, path->dest_qp))
-		return -ENXIO;
-
-	memcpy(path->ends.saddr, dev->port.gids[path->route.sgid_index],
-	       sizeof(path->ends.saddr));
-	path->max_mtu = port_status(&dev->port).mtu;
-	return choose_link(dev, path);
-}
-
-void hfi1tid_host_close_path(struct hfi1tid_qp *qp)
-{
-	shm_forget(qp);
 }

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * One process's share of the embedded device. It exists while the process has
- * a context open.
+ * a context or a CM channel open.
  *
- * Lock order: the control lock, the receive lock, a QP's, a sender's
- * or batch buffer's, the work lock.
+ * Lock order: the control lock, the receive lock, a QP's, the multicast
+ * lock, a sender's or batch buffer's, the work lock.
  */
 #ifndef HFI1TID_EMBEDDED_DEVICE_H
 #define HFI1TID_EMBEDDED_DEVICE_H
 
 #include "engine/link.h"
+#include "multicast.h"
 #include "peers.h"
 #include "port.h"
 #include "progress.h"
@@ -22,12 +23,14 @@ struct device {
 	struct hfi1tid_stats_row *stats_file;
 	struct hfi1tid_stats_row own_stats;
 	unsigned int users;
+	int trace_fd;
 
 	struct port port;
 	struct progress progress;
 	struct peers peers;
 	struct shm shm;
 	struct udp udp;
+	struct multicast multicast;
 };
 
 /* The links of a QP into the device's lists. */
@@ -57,6 +60,11 @@ int device_get(struct device **dev);
 void device_put(struct device *dev);
 void device_before_fork(void);
 void device_after_fork(bool in_child);
+/* When the engine has gained or lost a multicast group. */
+int device_join(struct device *dev, const u8 *gid);
+void device_leave(struct device *dev, const u8 *gid);
+
+void trace_open(struct device *dev);
 
 /* Says what is wrong with the user's set-up, and returns @err. */
 int complain(int err, const char *format, ...)

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <stdarg.h>
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "device.h"
 
 /* In the names, so that builds which cannot talk never meet. */
-#define PROTOCOL_VERSION 1
-#define LOCK_SLOT 0
+#define PROTOCOL_VERSION 2
 #define ANSWER_TIMEOUT_S 2
 
 struct hello {
@@ -34,28 +32,61 @@ static int connect_to(int sock, const struct sockaddr *name, socklen_t len)
 	return (int)TEMP_FAILURE_RETRY(connect(sock, name, len));
 }
 
-/* Returns a socket that is bound or connected to the name of @slot. */
-static int open_slot(u32 slot, int flags, attach_fn attach)
+struct peer_name peers_name(const char *format, ...)
+{
+	struct peer_name name = { .address.sun_family = AF_UNIX };
+	size_t room = sizeof(name.address.sun_path) - 1;
+	char *text = name.address.sun_path + 1;
+	va_list args;
+	int len;
+
+	len = snprintf(text, room, "hfi1tid/%d/%u/", PROTOCOL_VERSION,
+		       geteuid());
+	va_start(args, format);
+	vsnprintf(text + len, room - len, format, args);
+	va_end(args);
+	name.len = offsetof(struct sockaddr_un, sun_path) + 1 + strlen(text);
+	return name;
+}
+
+/* Returns a socket that is bound or connected to @name. */
+static int open_name(struct peer_name name, int type, attach_fn attach)
 {
 	struct timeval timeout = { .tv_sec = ANSWER_TIMEOUT_S };
-	struct sockaddr_un name = { .sun_family = AF_UNIX };
-	int sock, len, err;
+	int sock = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
+	int err;
 
-	sock = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | flags, 0);
 	if (sock < 0)
 		return -errno;
 	setsockopt(sock, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
 	setsockopt(sock, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
-
-	len = snprintf(name.sun_path + 1, sizeof(name.sun_path) - 1,
-		       "hfi1tid/%d/%u/%u", PROTOCOL_VERSION, geteuid(), slot);
-	if (!attach(sock, (struct sockaddr *)&name,
-		    offsetof(struct sockaddr_un, sun_path) + 1 + len))
+	if (!attach(sock, (struct sockaddr *)&name.address, name.len))
 		return sock;
 
 	err = -errno;
 	close(sock);
 	return err;
+}
+
+static int open_slot(u32 slot, int flags, attach_fn attach)
+{
+	return open_name(peers_name("%u", slot), SOCK_SEQPACKET | flags,
+			 attach);
+}
+
+/* Returns a descriptor that holds @name until it is closed. */
+int peers_claim(struct peer_name name)
+{
+	return open_name(name, SOCK_DGRAM, bind_to);
+}
+
+bool peers_is_claimed(struct peer_name name)
+{
+	int sock = open_name(name, SOCK_DGRAM, connect_to);
+	bool claimed = sock >= 0;
+
+	close_fd(&sock);
+	return claimed;
 }
 
 /* Anyone can bind or connect to an abstract name. */
@@ -114,12 +145,6 @@ bool peers_have_qp(struct device *dev, u32 qpn)
 	return yes;
 }
 
-/* A lock among the user's processes, held until the descriptor is closed. */
-int peers_try_lock(void)
-{
-	return open_slot(LOCK_SLOT, 0, bind_to);
-}
-
 static void answer(struct device *dev, int sock, const struct hello *hello)
 {
 	int fd = -1;
@@ -128,6 +153,9 @@ static void answer(struct device *dev, int sock, const struct hello *hello)
 	if (hello->request == PEER_SHARE_POOL &&
 	    hello->arg == dev->port.ifindex)
 		fd = smp_load_acquire(&dev->udp.vault_fd);
+
+	if (hello->request == PEER_NEW_MEMBER)
+		smp_store_release(&dev->multicast.members_known, false);
 
 	yes = fd >= 0 || (hello->request == PEER_HAVE_QP &&
 			  hfi1tid_qp_exists(&dev->engine, hello->arg));

@@ -8,6 +8,9 @@
 #ifndef HFI1TID_EMBEDDED_PEERS_H
 #define HFI1TID_EMBEDDED_PEERS_H
 
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include "progress.h"
 
 #define SLOT_SHIFT 16
@@ -15,10 +18,16 @@
 #define NUM_SLOTS 253
 
 enum peer_request {
-	PEER_TAKE_RING =
-		1, /* with a descriptor; the socket then carries wake-ups */
+	PEER_TAKE_RING, /* with a descriptor; the socket then carries wake-ups */
 	PEER_HAVE_QP, /* answered with 1 or 0 */
 	PEER_SHARE_POOL, /* of this interface; answered with a descriptor, or not */
+	PEER_NEW_MEMBER, /* of a multicast group; answered once noted */
+};
+
+/* An abstract socket name among those of this user. */
+struct peer_name {
+	struct sockaddr_un address;
+	socklen_t len;
 };
 
 struct peers {
@@ -41,7 +50,11 @@ int peers_call(struct device *dev, u32 slot, enum peer_request request, u32 arg,
 bool peers_ask(struct device *dev, u32 slot, enum peer_request request, u32 arg,
 	       int *fd);
 bool peers_have_qp(struct device *dev, u32 qpn);
-int peers_try_lock(void);
+
+struct peer_name peers_name(const char *format, ...)
+	__attribute__((format(printf, 1, 2)));
+int peers_claim(struct peer_name name);
+bool peers_is_claimed(struct peer_name name);
 
 /* message.c */
 int message_send(int sock, const void *data, size_t len, const int *fds,

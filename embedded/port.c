@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <ifaddrs.h>
+#include <infiniband/verbs.h>
 #include <isa-l/crc.h>
-#include <netinet/in.h>
+#include <linux/rtnetlink.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -9,143 +9,238 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "device.h"
 #include "kernel-abi/hfi1tid-environ.h"
+#include "uverbs/uverbs.h"
 
-#define LOOPBACK_NET 127
-
-/* In this order, so that index 0 is the likeliest to reach another host. */
-enum gid_rank {
-	RANK_IPV4,
-	RANK_IPV6,
-	RANK_LINK_LOCAL,
-	RANK_NONE,
-};
-
-static enum gid_rank to_gid(const struct sockaddr *address, u8 *gid)
+static const struct port_gid *find(const struct port_gid *list, size_t count,
+				   const u8 *gid)
 {
-	const struct sockaddr_in6 *ipv6 = (const void *)address;
-	const struct sockaddr_in *ipv4 = (const void *)address;
+	for (; count; count--, list++)
+		if (list->ifindex && gid_equal(list->gid, gid))
+			return list;
+	return NULL;
+}
 
-	if (address && address->sa_family == AF_INET) {
-		memset(gid, 0, 10);
-		memset(gid + 10, 0xff, 2);
-		memcpy(gid + 12, &ipv4->sin_addr, 4);
-		return RANK_IPV4;
+static const struct port_gid *find_address(struct port *port, const u8 *gid)
+{
+	return find(port->addresses, port->num_addresses, gid);
+}
+
+/* Returns true if the table has changed. */
+static bool update_table(struct port *port)
+{
+	struct port_gid *table = port->table;
+	struct port_gid old[HFI1TID_GID_TABLE_LEN];
+	const struct port_gid *address;
+	size_t i, vacant = 0;
+
+	memcpy(old, table, sizeof(old));
+	for (i = 0; i < ARRAY_SIZE(old); i++) {
+		address = find_address(port, table[i].gid);
+		table[i] = address ? *address : (struct port_gid){};
 	}
-	if (!address || address->sa_family != AF_INET6)
-		return RANK_NONE;
 
-	memcpy(gid, &ipv6->sin6_addr, 16);
-	return IN6_IS_ADDR_LINKLOCAL(&ipv6->sin6_addr) ? RANK_LINK_LOCAL :
-							 RANK_IPV6;
+	for (i = 0; i < port->num_addresses; i++) {
+		address = &port->addresses[i];
+		while (vacant < ARRAY_SIZE(old) && table[vacant].ifindex)
+			vacant++;
+		if (vacant < ARRAY_SIZE(old) &&
+		    !find(table, ARRAY_SIZE(old), address->gid))
+			table[vacant] = *address;
+	}
+	for (port->num_gids = 0;
+	     port->num_gids < ARRAY_SIZE(old) && table[port->num_gids].ifindex;
+	     port->num_gids++)
+		memcpy(port->gids[port->num_gids], table[port->num_gids].gid,
+		       16);
+	return memcmp(old, table, sizeof(old)) != 0;
 }
 
-/* An IPv4 address may be listed under a label, "eth0:1". */
-static bool is_on(const struct ifaddrs *entry, const char *name)
+/* Returns 1 if the table has changed. */
+static int read_addresses(struct port *port)
 {
-	size_t len = strcspn(entry->ifa_name, ":");
+	struct port_gid *addresses;
+	int count = list_addresses(port, &addresses);
+	bool changed;
 
-	return len == strlen(name) && !strncmp(entry->ifa_name, name, len);
+	if (count < 0)
+		return count;
+
+	hfi1tid_lock(&port->lock);
+	free(port->addresses);
+	port->addresses = addresses;
+	port->num_addresses = count;
+	changed = update_table(port);
+	hfi1tid_unlock(&port->lock);
+	return changed;
 }
 
-static int read_gids(struct port *port)
+/* By number, since the interface may have been renamed, or be gone. */
+static void read_status(struct port *port)
 {
-	struct ifaddrs *all, *entry;
-	enum gid_rank rank;
-	u8 gid[16];
+	struct port_status status = { !port->ifindex, HFI1TID_MTU_4096 };
+	struct ifreq request = { .ifr_ifindex = (int)port->ifindex };
+	int fd = port->netlink.fd;
 
-	if (getifaddrs(&all))
-		return complain(-errno, "cannot list network addresses");
+	if (port->ifindex && !ioctl(fd, SIOCGIFNAME, &request)) {
+		if (!ioctl(fd, SIOCGIFFLAGS, &request))
+			status.active = request.ifr_flags & IFF_RUNNING;
+		if (!ioctl(fd, SIOCGIFMTU, &request))
+			status.mtu = hfi1tid_port_mtu(request.ifr_mtu);
+	}
 
-	for (rank = 0; rank < RANK_NONE; rank++)
-		for (entry = all; entry; entry = entry->ifa_next)
-			if (port->num_gids < HFI1TID_GID_TABLE_LEN &&
-			    is_on(entry, port->name) &&
-			    to_gid(entry->ifa_addr, gid) == rank)
-				memcpy(port->gids[port->num_gids++], gid, 16);
-	freeifaddrs(all);
-
-	if (!port->num_gids)
-		return complain(-EADDRNOTAVAIL, "%s has no IP address",
-				port->name);
-	return 0;
+	hfi1tid_lock(&port->lock);
+	port->status = status;
+	hfi1tid_unlock(&port->lock);
 }
 
-static void use_loopback_gids(struct port *port)
+/* Any message is only a cue to read everything anew, so none can be missed. */
+static void hear_netlink(struct device *dev, struct watch *watch)
 {
-	struct sockaddr_in ipv4 = {
-		.sin_family = AF_INET,
-		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
-	};
+	struct port *port = &dev->port;
+	bool was_active = port->status.active;
+	char byte;
 
-	to_gid((struct sockaddr *)&ipv4, port->gids[0]);
-	memcpy(port->gids[1], &in6addr_loopback, 16);
-	port->num_gids = 2;
+	while (recv(watch->fd, &byte, 1, MSG_DONTWAIT) > 0)
+		;
+
+	read_status(port);
+	if (read_addresses(port) > 0)
+		contexts_port_event(dev, IBV_EVENT_GID_CHANGE);
+	if (port->status.active != was_active)
+		contexts_port_event(dev, was_active ? IBV_EVENT_PORT_ERR :
+						      IBV_EVENT_PORT_ACTIVE);
 }
 
-int port_init(struct port *port)
+void port_init(struct port *port)
+{
+	port->netlink = (struct watch){ -1, hear_netlink };
+	hfi1tid_lock_init(&port->lock);
+}
+
+/* Finds the interface and the addresses as they are now. */
+int port_read(struct port *port)
 {
 	const char *netdev = getenv(HFI1TID_ENV_NETDEV);
-	const char *name = netdev ?: "lo";
+	int err;
 
+	snprintf(port->name, sizeof(port->name), "%s", netdev ?: "lo");
 	port->has_netdev = netdev;
 	port->wire_only = getenv(HFI1TID_ENV_WIRE);
 	if (port->has_netdev || port->wire_only) {
-		port->ifindex = if_nametoindex(name);
-		if (!port->ifindex ||
-		    !if_indextoname(port->ifindex, port->name))
-			return complain(-errno, "interface %s", name);
+		port->ifindex = if_nametoindex(port->name);
+		if (!port->ifindex)
+			return complain(-errno, "interface %s", port->name);
 	}
 
-	if (port->has_netdev)
-		return read_gids(port);
-	use_loopback_gids(port);
-	return 0;
+	err = read_addresses(port);
+	return err < 0 ? complain(err, "cannot list network addresses") : 0;
 }
 
-struct port_status port_status(const struct port *port)
+/* Subscribes first, so that no change falls between reading and following. */
+int port_open(struct device *dev)
 {
-	struct port_status status = { !port->ifindex, HFI1TID_MTU_4096 };
-	struct ifreq request = {};
-	int fd;
+	struct sockaddr_nl changes = {
+		.nl_family = AF_NETLINK,
+		.nl_groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR |
+			     RTMGRP_IPV6_IFADDR,
+	};
+	struct port *port = &dev->port;
+	int err;
 
-	if (!port->ifindex)
-		return status;
+	port->netlink.fd =
+		socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+	if (port->netlink.fd < 0 ||
+	    bind(port->netlink.fd, (struct sockaddr *)&changes,
+		 sizeof(changes)))
+		return complain(-errno, "cannot follow network addresses");
 
-	memcpy(request.ifr_name, port->name, sizeof(port->name));
-	fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	if (fd < 0)
-		return status;
-	if (!ioctl(fd, SIOCGIFFLAGS, &request))
-		status.active = request.ifr_flags & IFF_RUNNING;
-	if (!ioctl(fd, SIOCGIFMTU, &request))
-		status.mtu = hfi1tid_port_mtu(request.ifr_mtu);
-	close(fd);
+	err = port_read(port);
+	if (err)
+		return err;
+	if (port->has_netdev && port->table[0].ifindex != port->ifindex)
+		return complain(-EADDRNOTAVAIL, "%s has no IP address",
+				port->name);
+
+	read_status(port);
+	return progress_watch(&dev->progress, &port->netlink);
+}
+
+void port_close(struct port *port)
+{
+	close_fd(&port->netlink.fd);
+	free(port->addresses);
+}
+
+struct port_status port_status(struct port *port)
+{
+	struct port_status status;
+
+	hfi1tid_lock(&port->lock);
+	status = port->status;
+	hfi1tid_unlock(&port->lock);
 	return status;
 }
 
-/* Is @gid one of this network namespace's addresses? */
-bool port_is_local(const struct port *port, const u8 *gid)
+/* Returns false, with zeros in @entry, if there is no GID at @index. */
+bool port_query_gid(struct port *port, u32 index, struct port_gid *entry)
 {
-	struct ifaddrs *all, *entry;
-	bool found = false;
-	unsigned int i;
-	u8 own[16];
+	hfi1tid_lock(&port->lock);
+	*entry = index < ARRAY_SIZE(port->table) ? port->table[index] :
+						   (struct port_gid){};
+	hfi1tid_unlock(&port->lock);
+	return entry->ifindex;
+}
 
-	if (hfi1tid_is_ipv4(gid) && gid[12] == LOOPBACK_NET)
-		return true;
-	for (i = 0; i < port->num_gids; i++)
-		if (!memcmp(gid, port->gids[i], 16))
-			return true;
+/* Returns its index. */
+int port_find_gid(struct port *port, const u8 *gid)
+{
+	const struct port_gid *entry;
 
-	if (getifaddrs(&all))
-		return false;
-	for (entry = all; entry && !found; entry = entry->ifa_next)
-		found = to_gid(entry->ifa_addr, own) != RANK_NONE &&
-			!memcmp(gid, own, 16);
-	freeifaddrs(all);
-	return found;
+	hfi1tid_lock(&port->lock);
+	entry = find(port->table, ARRAY_SIZE(port->table), gid);
+	hfi1tid_unlock(&port->lock);
+	return entry ? (int)(entry - port->table) : -EADDRNOTAVAIL;
+}
+
+/* Returns 0 unless @gid is one of this network namespace's addresses. */
+static u32 interface_of(struct port *port, const u8 *gid)
+{
+	const struct port_gid *address;
+	u32 ifindex;
+
+	if (gid_is_loopback(gid))
+		return LOOPBACK_IFINDEX;
+
+	hfi1tid_lock(&port->lock);
+	address = find_address(port, gid);
+	ifindex = address ? address->ifindex : 0;
+	hfi1tid_unlock(&port->lock);
+	return ifindex;
+}
+
+bool port_is_local(struct port *port, const u8 *gid)
+{
+	return interface_of(port, gid);
+}
+
+/*
+ * Returns the shared link or the UDP one. Our sockets are bound to one
+ * interface, so only its own addresses can reach each other through them.
+ */
+int port_choose_link(struct port *port, const struct hfi1tid_endpoints *ends)
+{
+	u32 ifindex = interface_of(port, ends->daddr);
+
+	if (ifindex && (!port->wire_only || ifindex != port->ifindex ||
+			interface_of(port, ends->saddr) != ifindex))
+		return HFI1TID_LINK_SHARED;
+
+	if (!ifindex && (!port->has_netdev || gid_is_loopback(ends->saddr)))
+		return -ENETUNREACH;
+	if (hfi1tid_is_ipv4(ends->saddr) != hfi1tid_is_ipv4(ends->daddr))
+		return -EINVAL;
+	return HFI1TID_LINK_UDP;
 }
 
 /* One for each user, network namespace and host, as the device is. */

@@ -130,11 +130,12 @@ static void serve_watches(struct device *dev)
 	struct epoll_event events[MAX_EVENTS];
 	int count, i;
 
-	count = epoll_wait(progress->epoll_fd, events, MAX_EVENTS, 0);
-	if (count <= 0)
+	if (epoll_wait(progress->epoll_fd, events, 1, 0) <= 0)
 		return;
 
+	/* Again, for until we had the lock a watch could be freed. */
 	hfi1tid_lock(&progress->receive_lock);
+	count = epoll_wait(progress->epoll_fd, events, MAX_EVENTS, 0);
 	for (i = 0; i < count; i++) {
 		struct watch *watch = events[i].data.ptr;
 

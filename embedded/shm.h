@@ -89,6 +89,7 @@ bool shm_clear_wakeups(int sock);
 /* shm_send.c */
 void shm_sender_init(struct shm_sender *sender);
 int shm_connect(struct device *dev, u32 slot);
+int shm_offer(struct hfi1tid_qp *qp, u32 slot, struct hfi1tid_burst *burst);
 void shm_forget(struct hfi1tid_qp *qp);
 bool shm_unblock(struct device *dev, bool before_sleep);
 

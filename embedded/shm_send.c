@@ -69,21 +69,6 @@ void shm_sender_init(struct shm_sender *sender)
 	INIT_LIST_HEAD(&sender->blocked);
 }
 
-/* The slot may have changed hands before the thread has noticed. */
-static bool is_connected(struct device *dev, struct shm_sender *sender)
-{
-	struct pollfd hangup;
-	bool connected;
-
-	hfi1tid_lock(&sender->lock);
-	hangup = (struct pollfd){ sender->watch.fd, POLLRDHUP };
-	if (sender->ring && poll(&hangup, 1, 0) > 0)
-		disconnect(dev, sender);
-	connected = sender->ring;
-	hfi1tid_unlock(&sender->lock);
-	return connected;
-}
-
 static int create_ring(struct shm_ring **ring)
 {
 	int fd = memfd_create("hfi1tid-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -100,12 +85,23 @@ static int create_ring(struct shm_ring **ring)
 	return -ENOMEM;
 }
 
-static int attach(struct device *dev, struct shm_sender *sender,
-		  struct shm_ring *ring, int sock)
+/* As on a wire, a path may lead to nobody. */
+static int attach(struct device *dev, struct shm_sender *sender)
 {
-	int err;
+	struct shm_ring *ring = NULL;
+	int fd = create_ring(&ring);
+	int sock, err;
 
-	hfi1tid_lock(&sender->lock);
+	if (fd < 0)
+		return fd;
+	sock = peers_call(dev, sender - dev->shm.senders, PEER_TAKE_RING, 0,
+			  fd);
+	close(fd);
+	if (sock < 0) {
+		munmap(ring, sizeof(*ring));
+		return sock == -ECONNREFUSED || sock == -EPIPE ? 0 : sock;
+	}
+
 	sender->ring = ring;
 	sender->produced = (struct shm_position){};
 	sender->consumed = sender->produced;
@@ -113,30 +109,23 @@ static int attach(struct device *dev, struct shm_sender *sender,
 	err = progress_watch(&dev->progress, &sender->watch);
 	if (err)
 		disconnect(dev, sender);
-	hfi1tid_unlock(&sender->lock);
 	return err;
 }
 
-/* Under the control lock. As on a wire, a path may lead to nobody. */
 int shm_connect(struct device *dev, u32 slot)
 {
 	struct shm_sender *sender = &dev->shm.senders[slot];
-	struct shm_ring *ring = NULL;
-	int fd, sock;
+	struct pollfd hangup;
+	int err;
 
-	if (is_connected(dev, sender))
-		return 0;
-
-	fd = create_ring(&ring);
-	if (fd < 0)
-		return fd;
-	sock = peers_call(dev, slot, PEER_TAKE_RING, 0, fd);
-	close(fd);
-	if (sock >= 0)
-		return attach(dev, sender, ring, sock);
-
-	munmap(ring, sizeof(*ring));
-	return sock == -ECONNREFUSED || sock == -EPIPE ? 0 : sock;
+	hfi1tid_lock(&sender->lock);
+	/* The slot may have changed hands before the thread has noticed. */
+	hangup = (struct pollfd){ sender->watch.fd, POLLRDHUP };
+	if (sender->ring && poll(&hangup, 1, 0) > 0)
+		disconnect(dev, sender);
+	err = sender->ring ? 0 : attach(dev, sender);
+	hfi1tid_unlock(&sender->lock);
+	return err;
 }
 
 void shm_forget(struct hfi1tid_qp *qp)
@@ -243,14 +232,22 @@ static int fill(struct shm_sender *sender, u8 *payload,
 	return 0;
 }
 
+static u32 record_len(const struct hfi1tid_burst *burst)
+{
+	return burst->hdr.len + (burst->grh ? HFI1TID_GRH_LEN : 0);
+}
+
 static int produce(struct shm_sender *sender, u32 src_qp,
 		   struct hfi1tid_burst *burst)
 {
 	struct shm_position at = sender->produced;
 	struct shm_ring *ring = sender->ring;
 	struct shm_record *record = &ring->records[at.record % SHM_RECORDS];
-	u8 *payload = shm_advance(ring, &at, burst->hdr.len);
+	u32 len = record_len(burst);
+	u8 *payload = shm_advance(ring, &at, len);
 
+	if (burst->grh)
+		payload = mempcpy(payload, burst->grh, HFI1TID_GRH_LEN);
 	if (fill(sender, payload, &burst->data, burst->hdr.len))
 		return -EFAULT;
 	if (at.data / SHM_DATA_SIZE != sender->produced.data / SHM_DATA_SIZE)
@@ -258,6 +255,7 @@ static int produce(struct shm_sender *sender, u32 src_qp,
 
 	record->src_qp = src_qp;
 	record->hdr = burst->hdr;
+	record->hdr.len = len;
 	/* Paired with the acquire in the receiver's next_record(). */
 	smp_store_release(&record->number, at.record);
 	sender->produced = at;
@@ -265,20 +263,48 @@ static int produce(struct shm_sender *sender, u32 src_qp,
 	return 0;
 }
 
+static int try_send(struct hfi1tid_qp *qp, struct shm_sender *sender,
+		    struct hfi1tid_burst *burst)
+{
+	if (unlikely(!sender->ring) && burst->grh)
+		attach(to_device(qp->dev), sender);
+	if (!sender->ring)
+		return -ENOTCONN;
+	if (!has_room(sender, record_len(burst)))
+		return -EAGAIN;
+	return produce(sender, qp->qpn, burst);
+}
+
+/* Sends a datagram now or never. */
+int shm_offer(struct hfi1tid_qp *qp, u32 slot, struct hfi1tid_burst *burst)
+{
+	struct shm_sender *sender = &to_device(qp->dev)->shm.senders[slot];
+	int err;
+
+	hfi1tid_lock(&sender->lock);
+	err = try_send(qp, sender, burst);
+	hfi1tid_unlock(&sender->lock);
+	if (err)
+		hfi1tid_qp_count(qp, HFI1TID_CNT_TX_ERRORS, 1);
+	return err;
+}
+
 int hfi1tid_host_send_shared(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 {
 	struct shm_sender *sender = sender_of(qp);
-	int err = 0;
+	int err;
+
+	if (burst->grh && hfi1tid_is_multicast(qp->path.ends.daddr))
+		return multicast_send(qp, burst);
 
 	hfi1tid_lock(&sender->lock);
-	if (!sender->ring) {
-		hfi1tid_qp_count(qp, HFI1TID_CNT_TX_ERRORS, 1);
-	} else if (has_room(sender, burst->hdr.len)) {
-		err = produce(sender, qp->qpn, burst);
-	} else {
+	err = try_send(qp, sender, burst);
+	if (err == -EAGAIN)
 		block(qp, sender);
-		err = -EAGAIN;
-	}
 	hfi1tid_unlock(&sender->lock);
-	return err;
+	if (err != -ENOTCONN)
+		return err;
+
+	hfi1tid_qp_count(qp, HFI1TID_CNT_TX_ERRORS, 1);
+	return 0;
 }

@@ -7,10 +7,17 @@
 #include <unistd.h>
 
 #include "device.h"
+#include "engine/wire/wire.h"
 
 #define SOURCE_PORT_BASE 0xc000
 #define SOURCE_PORTS 0x4000
 #define BIND_TRIES 100
+#define GROUP_TURN 256
+/* Only <linux/in6.h> has it, which clashes with glibc's headers. */
+#ifndef IPV6_FLOWINFO
+#define IPV6_FLOWINFO 11
+#endif
+#define FLOW_LABEL_BITS 20
 
 union control {
 	struct cmsghdr header;
@@ -42,23 +49,30 @@ int set_option(int sock, int level, int name, int value)
 								      0;
 }
 
-/* Bound to the port's interface, with room to queue next to nothing. */
-int udp_socket(const struct device *dev, u16 port, bool reuse)
+/*
+ * Bound to the port's interface and to @gid, or any address if that is NULL,
+ * with room to queue next to nothing. It hears only the groups it joins.
+ */
+int udp_socket(const struct device *dev, const u8 *gid, u16 port, bool reuse)
 {
-	struct sockaddr_in6 any = { .sin6_family = AF_INET6,
-				    .sin6_port = htons(port) };
+	struct sockaddr_in6 local = { .sin6_family = AF_INET6,
+				      .sin6_port = htons(port) };
 	int sock = socket(AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	int err;
 
 	if (sock < 0)
 		return -errno;
 
+	if (gid)
+		memcpy(&local.sin6_addr, gid, GID_LEN);
 	if (!set_option(sock, SOL_IPV6, IPV6_V6ONLY, 0) &&
+	    !set_option(sock, SOL_IP, IP_MULTICAST_ALL, 0) &&
+	    !set_option(sock, SOL_IPV6, IPV6_MULTICAST_ALL, 0) &&
 	    !set_option(sock, SOL_SOCKET, SO_RCVBUF, 0) &&
 	    !set_option(sock, SOL_SOCKET, SO_REUSEPORT, reuse) &&
 	    !set_option(sock, SOL_SOCKET, SO_BINDTOIFINDEX,
 			(int)dev->port.ifindex) &&
-	    !bind(sock, (struct sockaddr *)&any, sizeof(any)))
+	    !bind(sock, (struct sockaddr *)&local, sizeof(local)))
 		return sock;
 
 	err = -errno;
@@ -91,7 +105,7 @@ int udp_open_sender(struct device *dev)
 	for (tries = 0; tries < BIND_TRIES && sock == -EADDRINUSE; tries++) {
 		udp->sport =
 			SOURCE_PORT_BASE + arc4random_uniform(SOURCE_PORTS);
-		sock = udp_socket(dev, udp->sport, false);
+		sock = udp_socket(dev, NULL, udp->sport, false);
 	}
 	if (sock < 0)
 		return complain(sock, "cannot open a UDP socket on %s",
@@ -102,6 +116,11 @@ int udp_open_sender(struct device *dev)
 	err = set_option(sock, SOL_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO);
 	if (!err)
 		err = set_option(sock, SOL_IPV6, IPV6_DONTFRAG, 1);
+	/* Members on this host are reached through shared memory. */
+	if (!err)
+		err = set_option(sock, SOL_IP, IP_MULTICAST_LOOP, 0);
+	if (!err)
+		err = set_option(sock, SOL_IPV6, IPV6_MULTICAST_LOOP, 0);
 	if (!err)
 		err = set_option(sock, SOL_SOCKET, SO_SNDBUF,
 				 UDP_SOCKET_BUFFER);
@@ -138,10 +157,10 @@ static void add_control(struct msghdr *msg, int level, int type,
 	msg->msg_controllen += CMSG_SPACE(len);
 }
 
-static void add_route(struct msghdr *msg, const struct hfi1tid_path *path)
+static void add_route(struct msghdr *msg, const struct hfi1tid_path *path,
+		      int traffic_class)
 {
 	bool ipv4 = hfi1tid_is_ipv4(path->ends.daddr);
-	int traffic_class = path->route.traffic_class;
 	int hop_limit = path->route.hop_limit;
 	int level = ipv4 ? SOL_IP : SOL_IPV6;
 	struct in6_pktinfo source = {};
@@ -174,7 +193,7 @@ static int transmit(struct udp *udp, const struct hfi1tid_path *path,
 	};
 
 	memcpy(&dest.sin6_addr, path->ends.daddr, sizeof(dest.sin6_addr));
-	add_route(&msg, path);
+	add_route(&msg, path, batch->traffic_class);
 	if (batch->packets > 1)
 		add_control(&msg, SOL_UDP, UDP_SEGMENT, &packet_size,
 			    sizeof(packet_size));
@@ -195,28 +214,84 @@ void hfi1tid_host_send_batch(struct hfi1tid_qp *qp, struct hfi1tid_batch *batch)
 		WRITE_ONCE(udp->cannot_segment, true);
 }
 
+/* Sends one UD packet that no QP's run has built. */
+void udp_send_datagram(struct device *dev, const struct hfi1tid_path *path,
+		       const struct hfi1tid_header *hdr, const void *payload)
+{
+	u32 header_len = hfi1tid_wire_header_len(hdr->op, hdr->flags);
+	struct hfi1tid_cut whole = { .len = hdr->len, .flags = hdr->flags };
+	u8 packet[HFI1TID_MAX_OVERHEAD + UDP_MAX_PAYLOAD];
+	struct hfi1tid_burst burst = { .hdr = *hdr };
+	struct hfi1tid_batch batch = {
+		.data = packet,
+		.len = header_len + ALIGN(hdr->len, 4) + HFI1TID_ICRC_LEN,
+		.packets = 1,
+		.traffic_class = path->route.traffic_class,
+	};
+
+	hfi1tid_wire_build(packet, &burst, &whole);
+	put_unaligned_le32(0, mempcpy(packet + header_len, payload, hdr->len));
+	put_unaligned_le32(hfi1tid_icrc(&path->ends, hfi1tid_ip_id_flags(0),
+					packet, batch.len),
+			   packet + batch.len - HFI1TID_ICRC_LEN);
+	hfi1tid_host_count(&dev->engine,
+			   transmit(&dev->udp, path, &batch) ?
+				   HFI1TID_CNT_TX_ERRORS :
+				   HFI1TID_CNT_TX_PACKETS,
+			   1);
+}
+
+int udp_prepare_receiver(int sock)
+{
+	if (set_option(sock, SOL_SOCKET, SO_RCVBUF, UDP_SOCKET_BUFFER) ||
+	    set_option(sock, SOL_IP, IP_RECVTOS, 1) ||
+	    set_option(sock, SOL_IP, IP_RECVTTL, 1) ||
+	    set_option(sock, SOL_IPV6, IPV6_RECVPKTINFO, 1) ||
+	    set_option(sock, SOL_IPV6, IPV6_RECVHOPLIMIT, 1) ||
+	    set_option(sock, SOL_IPV6, IPV6_FLOWINFO, 1) ||
+	    set_option(sock, SOL_UDP, UDP_GRO, 1) ||
+	    set_option(sock, SOL_UDP, UDP_NO_CHECK6_RX, 1))
+		return -errno;
+	return 0;
+}
+
+static bool is_control(const struct cmsghdr *cmsg, int level, int type)
+{
+	return cmsg->cmsg_level == level && cmsg->cmsg_type == type;
+}
+
 /* Returns the size of each packet of a batch, or 0 for a lone one. */
-static u32 read_control(struct msghdr *msg, struct hfi1tid_endpoints *ends)
+static u32 read_control(struct msghdr *msg, struct hfi1tid_datagram *datagram)
 {
 	struct cmsghdr *cmsg;
-	int packet_size = 0;
+	u32 packet_size = 0;
 
 	for (cmsg = CMSG_FIRSTHDR(msg); cmsg; cmsg = CMSG_NXTHDR(msg, cmsg)) {
-		if (cmsg->cmsg_level == SOL_UDP && cmsg->cmsg_type == UDP_GRO)
-			memcpy(&packet_size, CMSG_DATA(cmsg), sizeof(int));
-		else if (cmsg->cmsg_level == SOL_IPV6 &&
-			 cmsg->cmsg_type == IPV6_PKTINFO)
-			memcpy(ends->daddr, CMSG_DATA(cmsg),
-			       sizeof(ends->daddr));
+		const void *data = CMSG_DATA(cmsg);
+
+		if (is_control(cmsg, SOL_UDP, UDP_GRO)) {
+			packet_size = *(const int *)data;
+		} else if (is_control(cmsg, SOL_IPV6, IPV6_PKTINFO)) {
+			memcpy(datagram->ends.daddr, data, GID_LEN);
+		} else if (is_control(cmsg, SOL_IP, IP_TOS)) {
+			datagram->traffic_class = *(const u8 *)data;
+		} else if (is_control(cmsg, SOL_IP, IP_TTL) ||
+			   is_control(cmsg, SOL_IPV6, IPV6_HOPLIMIT)) {
+			datagram->hop_limit = *(const int *)data;
+		} else if (is_control(cmsg, SOL_IPV6, IPV6_FLOWINFO)) {
+			u32 flow = get_unaligned_be32(data);
+
+			datagram->traffic_class = flow >> FLOW_LABEL_BITS;
+			datagram->flow_label = flow % BIT(FLOW_LABEL_BITS);
+		}
 	}
 	return packet_size;
 }
 
-/* Under the receive lock. */
-bool udp_poll(struct device *dev)
+/* Under the receive lock. Returns false if nothing had come. */
+bool udp_receive(struct device *dev, int sock, udp_deliver_fn deliver)
 {
 	struct udp *udp = &dev->udp;
-	int sock = smp_load_acquire(&udp->rx_fd);
 	struct iovec iov = { udp->rx_buffer, sizeof(udp->rx_buffer) };
 	struct sockaddr_in6 source;
 	union control control;
@@ -233,17 +308,65 @@ bool udp_poll(struct device *dev)
 	u32 offset, packet_size;
 	ssize_t len;
 
-	len = sock < 0 ? -1 : recvmsg(sock, &msg, MSG_DONTWAIT);
+	len = recvmsg(sock, &msg, MSG_DONTWAIT);
 	if (len < 0)
 		return false;
 
-	memcpy(datagram.ends.saddr, &source.sin6_addr,
-	       sizeof(source.sin6_addr));
+	memcpy(datagram.ends.saddr, &source.sin6_addr, GID_LEN);
 	datagram.ends.sport = ntohs(source.sin6_port);
-	packet_size = read_control(&msg, &datagram.ends) ?: len;
+	packet_size = read_control(&msg, &datagram) ?: len;
 	for (offset = 0; offset < len; offset += packet_size)
-		hfi1tid_receive_udp(&rx, &datagram, udp->rx_buffer + offset,
-				    min_t(u32, packet_size, len - offset));
+		deliver(&rx, &datagram, udp->rx_buffer + offset,
+			min_t(u32, packet_size, len - offset));
 	hfi1tid_receive_end(&rx);
 	return true;
+}
+
+bool udp_poll(struct device *dev)
+{
+	int sock = smp_load_acquire(&dev->udp.rx_fd);
+
+	return sock >= 0 && udp_receive(dev, sock, hfi1tid_receive_udp);
+}
+
+static void hear_group(struct device *dev, struct watch *watch)
+{
+	int turn = GROUP_TURN;
+
+	while (turn-- && udp_receive(dev, watch->fd, hfi1tid_receive_udp))
+		;
+}
+
+static int add_membership(int sock, const u8 *gid, unsigned int ifindex)
+{
+	struct ip_mreqn ipv4 = { .imr_ifindex = (int)ifindex };
+	struct ipv6_mreq ipv6 = { .ipv6mr_interface = ifindex };
+	int failed;
+
+	memcpy(&ipv4.imr_multiaddr, gid + 12, sizeof(ipv4.imr_multiaddr));
+	memcpy(&ipv6.ipv6mr_multiaddr, gid, GID_LEN);
+	if (hfi1tid_is_ipv4(gid))
+		failed = setsockopt(sock, SOL_IP, IP_ADD_MEMBERSHIP, &ipv4,
+				    sizeof(ipv4));
+	else
+		failed = setsockopt(sock, SOL_IPV6, IPV6_ADD_MEMBERSHIP, &ipv6,
+				    sizeof(ipv6));
+	return failed ? -errno : 0;
+}
+
+/*
+ * A socket of the pool would stay in the group after our death. Being bound to
+ * the group's address keeps this one out of the pool. The caller closes it.
+ */
+int udp_open_group(struct device *dev, const u8 *gid, struct watch *watch)
+{
+	int sock = udp_socket(dev, gid, HFI1TID_UDP_PORT, true);
+
+	if (sock < 0)
+		return sock;
+
+	*watch = (struct watch){ sock, hear_group };
+	return udp_prepare_receiver(sock)			    ?:
+		       add_membership(sock, gid, dev->port.ifindex) ?:
+		       progress_watch(&dev->progress, watch);
 }

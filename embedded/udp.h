@@ -3,9 +3,11 @@
 #ifndef HFI1TID_EMBEDDED_UDP_H
 #define HFI1TID_EMBEDDED_UDP_H
 
+#include "engine/link.h"
 #include "progress.h"
 
 #define UDP_BUFFER_SIZE 65536
+#define UDP_MAX_PAYLOAD 4096
 #define UDP_BATCH_BUFFERS 4
 /* Asked for; net.core.rmem_max may allow less. */
 #define UDP_SOCKET_BUFFER (4 << 20)
@@ -26,12 +28,21 @@ struct udp {
 	u8 rx_buffer[UDP_BUFFER_SIZE]; /* under the receive lock */
 };
 
+typedef void (*udp_deliver_fn)(struct hfi1tid_rx *rx,
+			       const struct hfi1tid_datagram *datagram,
+			       const u8 *packet, u32 len);
+
 /* udp.c */
 void udp_init(struct udp *udp);
 int udp_open_sender(struct device *dev);
+bool udp_receive(struct device *dev, int sock, udp_deliver_fn deliver);
 bool udp_poll(struct device *dev);
 void udp_close(struct udp *udp);
-int udp_socket(const struct device *dev, u16 port, bool reuse);
+void udp_send_datagram(struct device *dev, const struct hfi1tid_path *path,
+		       const struct hfi1tid_header *hdr, const void *payload);
+int udp_open_group(struct device *dev, const u8 *gid, struct watch *watch);
+int udp_socket(const struct device *dev, const u8 *gid, u16 port, bool reuse);
+int udp_prepare_receiver(int sock);
 int set_option(int sock, int level, int name, int value);
 
 /* udp_pool.c */

@@ -8,8 +8,6 @@
  * holds open. Each peeks at it for its own socket, and it goes with the last.
  */
 #include <linux/filter.h>
-#include <netinet/in.h>
-#include <netinet/udp.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -59,13 +57,13 @@ static int create_pool(struct device *dev)
 	int count, result;
 
 	/* Ours must be the only sockets on the port, or they are misnumbered. */
-	result = udp_socket(dev, HFI1TID_UDP_PORT, false);
+	result = udp_socket(dev, NULL, HFI1TID_UDP_PORT, false);
 	if (result < 0)
 		return result;
 	close(result);
 
 	for (count = 0; count < NUM_SLOTS; count++) {
-		result = udp_socket(dev, HFI1TID_UDP_PORT, true);
+		result = udp_socket(dev, NULL, HFI1TID_UDP_PORT, true);
 		if (result < 0)
 			break;
 		pool[count] = result;
@@ -93,7 +91,7 @@ static int find_or_create_pool(struct device *dev)
 
 static int take_pool_lock(struct device *dev)
 {
-	return peers_try_lock();
+	return peers_claim(peers_name("pool"));
 }
 
 static int insist(struct device *dev, int (*attempt)(struct device *dev),
@@ -123,16 +121,6 @@ static int join_pool(struct device *dev)
 	return min(vault, 0);
 }
 
-static int prepare(int sock)
-{
-	if (set_option(sock, SOL_SOCKET, SO_RCVBUF, UDP_SOCKET_BUFFER) ||
-	    set_option(sock, SOL_IPV6, IPV6_RECVPKTINFO, 1) ||
-	    set_option(sock, SOL_UDP, UDP_GRO, 1) ||
-	    set_option(sock, SOL_UDP, UDP_NO_CHECK6_RX, 1))
-		return -errno;
-	return 0;
-}
-
 int udp_open_receiver(struct device *dev)
 {
 	int err = join_pool(dev);
@@ -144,7 +132,7 @@ int udp_open_receiver(struct device *dev)
 				      MSG_PEEK | MSG_DONTWAIT, dev->peers.slot,
 				      &sock);
 	if (!err)
-		err = sock < 0 ? -EMFILE : prepare(sock);
+		err = sock < 0 ? -EMFILE : udp_prepare_receiver(sock);
 	if (err) {
 		close_fd(&sock);
 		return complain(err, "cannot open UDP port %d on %s",

@@ -17,6 +17,7 @@ void usage(int status)
 	      "  --netdev IF            also reach other hosts, by RoCEv2 on IF\n"
 	      "  --wire                 send even local traffic over UDP\n"
 	      "  --stats FILE           write the counters to FILE as JSON at exit\n"
+	      "  --trace FILE           write the trace events to FILE\n"
 	      "  --tid-threshold BYTES  the shortest transfer to go by TID RDMA;\n"
 	      "                         0 turns TID RDMA off\n",
 	      status ? stderr : stdout);

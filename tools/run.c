@@ -2,6 +2,7 @@
 /* hfi1tid run: starts a program with the embedded device preloaded. */
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <libgen.h>
 #include <net/if.h>
@@ -38,19 +39,38 @@ static const char *checked_size(const char *text)
 	return text;
 }
 
+/* The program's processes append to it, from whatever directory. */
+static void start_trace(const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+	char *dir = *path == '/' ? format("%s", "") : get_current_dir_name();
+	char *absolute;
+
+	if (fd < 0 || !dir)
+		err(EXIT_TOOL_FAILED, "cannot write %s", path);
+	close(fd);
+
+	absolute = format("%s/%s", dir, path);
+	set_variable(HFI1TID_ENV_TRACE, absolute);
+	free(absolute);
+	free(dir);
+}
+
 static void parse_options(int argc, char **argv, struct stats *stats)
 {
 	static const struct option options[] = {
 		{ "netdev", required_argument, NULL, 'n' },
 		{ "wire", no_argument, NULL, 'w' },
 		{ "stats", required_argument, NULL, 's' },
+		{ "trace", required_argument, NULL, 'T' },
 		{ "tid-threshold", required_argument, NULL, 't' },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
+	const char *trace = NULL;
 	int option;
 
-	/* Within another run, only its --stats still applies. */
+	/* Within another run, only its --stats and --trace still apply. */
 	set_variable(HFI1TID_ENV_NETDEV, NULL);
 	set_variable(HFI1TID_ENV_WIRE, NULL);
 	set_variable(HFI1TID_ENV_TID_THRESHOLD, NULL);
@@ -67,6 +87,8 @@ static void parse_options(int argc, char **argv, struct stats *stats)
 				     checked_size(optarg));
 		else if (option == 's')
 			stats->path = optarg;
+		else if (option == 'T')
+			trace = optarg;
 		else
 			usage(option == 'h' ? EXIT_SUCCESS : EXIT_USAGE);
 	}
@@ -75,6 +97,8 @@ static void parse_options(int argc, char **argv, struct stats *stats)
 		warnx("no program to run");
 		usage(EXIT_USAGE);
 	}
+	if (trace)
+		start_trace(trace);
 }
 
 /* Beside our own bin/, so that a build or an installation can be moved. */
