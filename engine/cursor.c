@@ -5,6 +5,7 @@
 int hfi1tid_cursor_map(struct hfi1tid_cursor *cursor, u32 want)
 {
 	const struct hfi1tid_sge *range = cursor->range;
+	struct hfi1tid_mr *mr, *region;
 
 	while (cursor->offset >= range->length) {
 		hfi1tid_cursor_release(cursor);
@@ -13,16 +14,20 @@ int hfi1tid_cursor_map(struct hfi1tid_cursor *cursor, u32 want)
 	}
 
 	if (!cursor->mr) {
-		cursor->error = hfi1tid_mr_get(cursor->pd, range,
+		cursor->error = hfi1tid_mr_get(cursor->domain, range,
 					       cursor->access, &cursor->mr);
 		if (cursor->error)
 			return -EFAULT;
 	}
 
 	cursor->avail = min(want, range->length - cursor->offset);
-	cursor->addr = hfi1tid_host_map(
-		cursor->mr, range->addr - cursor->mr->iova + cursor->offset,
-		&cursor->avail);
+	mr = cursor->mr;
+	region = mr->region ?: mr;
+	cursor->addr =
+		hfi1tid_host_map(region,
+				 mr->start - region->start + range->addr -
+					 mr->iova + cursor->offset,
+				 &cursor->avail);
 	cursor->offset += cursor->avail;
 	return 0;
 }

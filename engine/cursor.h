@@ -14,7 +14,7 @@ struct hfi1tid_cursor {
 	u32 avail; /* contiguous bytes at @addr */
 	u32 offset; /* of what follows them, from the start of @range */
 	const struct hfi1tid_sge *range;
-	struct hfi1tid_pd *pd;
+	const struct hfi1tid_domain *domain;
 	struct hfi1tid_mr *mr; /* that of @range, while it is held */
 	u8 access;
 	u8 error; /* enum hfi1tid_cause */
@@ -27,13 +27,13 @@ static inline struct hfi1tid_cursor hfi1tid_cursor_flat(const void *data,
 }
 
 static inline struct hfi1tid_cursor
-hfi1tid_cursor_ranges(struct hfi1tid_pd *pd, const struct hfi1tid_sge *ranges,
-		      u32 offset, u32 access)
+hfi1tid_cursor_ranges(const struct hfi1tid_domain *domain,
+		      const struct hfi1tid_sge *ranges, u32 offset, u32 access)
 {
 	return (struct hfi1tid_cursor){
 		.offset = offset,
 		.range = ranges,
-		.pd = pd,
+		.domain = domain,
 		.access = access,
 	};
 }

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "engine/device.h"
+#include "engine/congestion.h"
 #include "engine/tid/rcvarray.h"
 #include "engine/wire/wire.h"
-
-/* Verbs lets a program choose the low byte of some keys. */
-#define KEY_SLOT_SHIFT 8
 
 int hfi1tid_dev_init(struct hfi1tid_dev *dev,
 		     const struct hfi1tid_dev_config *config)
@@ -12,15 +10,25 @@ int hfi1tid_dev_init(struct hfi1tid_dev *dev,
 	int err;
 
 	dev->config = *config;
-	dev->rcvarray = hfi1tid_rcvarray_create(config->rx_capacity);
-	if (!dev->rcvarray)
+	hfi1tid_lock_init(&dev->mcast_lock);
+	INIT_LIST_HEAD(&dev->mcast_groups);
+	dev->congestion = hfi1tid_host_alloc(sizeof(*dev->congestion));
+	if (!dev->congestion)
 		return -ENOMEM;
+	hfi1tid_lock_init(&dev->congestion->lock);
+
+	dev->rcvarray = hfi1tid_rcvarray_create(config);
+	if (!dev->rcvarray) {
+		err = -ENOMEM;
+		goto free_congestion;
+	}
 
 	err = hfi1tid_table_init(&dev->qps, HFI1TID_MAX_QP, 0);
 	if (err)
 		goto free_rcvarray;
 
-	err = hfi1tid_table_init(&dev->mrs, HFI1TID_MAX_MR, KEY_SLOT_SHIFT);
+	err = hfi1tid_table_init(&dev->mrs, HFI1TID_MAX_MR,
+				 HFI1TID_KEY_TAG_BITS);
 	if (err)
 		goto free_qps;
 	return 0;
@@ -29,6 +37,8 @@ free_qps:
 	hfi1tid_table_cleanup(&dev->qps);
 free_rcvarray:
 	hfi1tid_host_free(dev->rcvarray);
+free_congestion:
+	hfi1tid_host_free(dev->congestion);
 	return err;
 }
 
@@ -37,6 +47,7 @@ void hfi1tid_dev_cleanup(struct hfi1tid_dev *dev)
 	hfi1tid_table_cleanup(&dev->mrs);
 	hfi1tid_table_cleanup(&dev->qps);
 	hfi1tid_host_free(dev->rcvarray);
+	hfi1tid_host_free(dev->congestion);
 }
 
 int hfi1tid_pd_create(struct hfi1tid_pd *pd, struct hfi1tid_dev *dev)

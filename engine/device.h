@@ -28,7 +28,7 @@ struct hfi1tid_dev_config {
 	u32 rx_capacity;
 	/* The shortest READ or WRITE to go by TID RDMA; 0 turns it off. */
 	u32 tid_threshold;
-	/* Of the RcvArray's groups and of its flows, how many to leave unused. */
+	/* Of the RcvArray's groups and of its flows, how many to leave unused: at most all but two and all but one. */
 	u32 withheld_groups;
 	u32 withheld_flows;
 };
@@ -42,6 +42,7 @@ struct hfi1tid_dev {
 	struct hfi1tid_lock mcast_lock;
 	struct list_head mcast_groups;
 	u32 num_mcast_groups;
+	u32 path_epoch;
 	atomic_t num_pds;
 	atomic_t num_cqs;
 	atomic_t num_srqs;
@@ -55,6 +56,12 @@ struct hfi1tid_pd {
 int hfi1tid_dev_init(struct hfi1tid_dev *dev,
 		     const struct hfi1tid_dev_config *config);
 void hfi1tid_dev_cleanup(struct hfi1tid_dev *dev);
+
+/* The port's addresses or MTU have changed, so datagrams are steered afresh. */
+static inline void hfi1tid_dev_port_changed(struct hfi1tid_dev *dev)
+{
+	WRITE_ONCE(dev->path_epoch, READ_ONCE(dev->path_epoch) + 1);
+}
 
 int hfi1tid_pd_create(struct hfi1tid_pd *pd, struct hfi1tid_dev *dev);
 void hfi1tid_pd_destroy(struct hfi1tid_pd *pd);

@@ -111,7 +111,8 @@ int hfi1tid_host_steer(struct hfi1tid_qp *qp, struct hfi1tid_path *path);
 
 /*
  * Passes a burst to hfi1tid_receive_shared() in another process. If it has a
- * GRH, that goes in front of the payload, and counts in the length there.
+ * GRH, that goes in front of the payload, and counts in the length there. Needed
+ * only if <host-env.h> sets HFI1TID_HOST_SHARES.
  */
 int hfi1tid_host_send_shared(struct hfi1tid_qp *qp,
 			     struct hfi1tid_burst *burst);

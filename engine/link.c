@@ -1,29 +1,46 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "engine/link.h"
+#include "engine/congestion.h"
+#include "engine/mcast.h"
 #include "engine/rc/rc.h"
+#include "engine/trace.h"
+#include "engine/ud.h"
 #include "engine/wire/wire.h"
-
-/* What a burst costs a run's budget besides its payload. */
-#define BURST_COST 512
 
 static void deliver(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 {
-	if (burst->hdr.op < HFI1TID_READ_RESP)
+	u8 op = burst->hdr.op;
+
+	if (qp->transport == HFI1TID_UD)
+		hfi1tid_ud_receive(qp, burst);
+	else if (op == HFI1TID_CNP)
+		hfi1tid_congestion_notified(qp);
+	else if (qp->transport == HFI1TID_UC)
+		hfi1tid_responder_receive_uc(qp, burst);
+	else if (op < HFI1TID_READ_RESP)
 		hfi1tid_responder_receive(qp, burst);
-	else if (qp->attr.qp_state == HFI1TID_QPS_RTS)
+	else if (hfi1tid_qp_sending(qp))
 		hfi1tid_requester_receive(qp, burst);
 }
 
-static bool listens(const struct hfi1tid_qp *qp, enum hfi1tid_link link)
+static bool listens(const struct hfi1tid_qp *qp, enum hfi1tid_link link,
+		    const struct hfi1tid_header *hdr)
 {
-	return hfi1tid_qp_connected(qp) && qp->path.link == link;
+	u16 transport = hdr->flags & (HFI1TID_UC | HFI1TID_UD);
+
+	if (!hfi1tid_qp_connected(qp))
+		return false;
+	if (qp->transport == HFI1TID_UD)
+		return transport == HFI1TID_UD;
+	return qp->path.link == link &&
+	       (transport == qp->transport || hdr->op == HFI1TID_CNP);
 }
 
 static int send_loop(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
 {
 	struct hfi1tid_qp *peer = tx->loop_peer;
 
-	if (!peer || !listens(peer, HFI1TID_LINK_LOOP)) {
+	if (!peer || !listens(peer, HFI1TID_LINK_LOOP, &burst->hdr)) {
 		hfi1tid_qp_count(tx->qp, HFI1TID_CNT_RX_DROPS, 1);
 		return 0;
 	}
@@ -36,37 +53,41 @@ static int send_loop(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
 }
 
 /*
- * Returns -EAGAIN if the link is full, and -EFAULT, with the cause in the
- * burst's cursor, if the payload cannot be read. A burst that was sent may
- * still be lost.
+ * Returns how many packets were sent, which may still be lost, and are fewer
+ * than all only if the link filled up. Returns -EAGAIN if it was full, and
+ * -EFAULT, with the cause in the burst's cursor, if the payload cannot be read.
  */
 int hfi1tid_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
 {
 	struct hfi1tid_qp *qp = tx->qp;
 	enum hfi1tid_counter bytes = HFI1TID_CNT_LOCAL_TX_BYTES;
 	u32 len = burst->hdr.len;
-	int err;
+	int sent = hfi1tid_qp_packets(qp, len);
 
 	burst->hdr.dest_qp = qp->path.dest_qp;
 	if (qp->path.link == HFI1TID_LINK_LOOP) {
-		err = send_loop(tx, burst);
-	} else if (qp->path.link == HFI1TID_LINK_SHARED) {
-		err = hfi1tid_host_send_shared(qp, burst);
+		sent = send_loop(tx, burst) ?: sent;
+	} else if (HFI1TID_HOST_SHARES &&
+		   qp->path.link == HFI1TID_LINK_SHARED) {
+		sent = hfi1tid_host_send_shared(qp, burst) ?: sent;
 	} else {
 		bytes = HFI1TID_CNT_TX_BYTES;
-		err = hfi1tid_wire_send(tx, burst);
+		sent = hfi1tid_wire_send(tx, burst);
 	}
 	hfi1tid_cursor_release(&burst->data);
 
-	if (err == -EAGAIN)
+	if (sent == -EAGAIN)
 		tx->blocked = true;
-	if (err)
-		return err;
+	if (sent < 0)
+		return sent;
 
+	len = min(len, (u32)sent << qp->mtu_shift);
 	if (len)
 		hfi1tid_qp_count(qp, bytes, len);
-	tx->budget -= (int)len + BURST_COST;
-	return 0;
+	if (unlikely(qp->pace.ccti))
+		hfi1tid_congestion_charge(qp, len);
+	tx->budget -= (int)len + HFI1TID_BURST_COST;
+	return sent;
 }
 
 static void release_qp(struct hfi1tid_rx *rx)
@@ -82,9 +103,10 @@ static void release_qp(struct hfi1tid_rx *rx)
 	rx->qp = NULL;
 }
 
-/* Returns the QP, locked, if it is connected by @link. */
+/* Returns the QP, locked, if it takes such a burst from @link. */
 static struct hfi1tid_qp *find_qp(struct hfi1tid_rx *rx, u32 qpn,
-				  enum hfi1tid_link link)
+				  enum hfi1tid_link link,
+				  const struct hfi1tid_header *hdr)
 {
 	if (!rx->qp || rx->qp->qpn != qpn) {
 		release_qp(rx);
@@ -93,7 +115,37 @@ static struct hfi1tid_qp *find_qp(struct hfi1tid_rx *rx, u32 qpn,
 			return NULL;
 		hfi1tid_lock(&rx->qp->lock);
 	}
-	return listens(rx->qp, link) ? rx->qp : NULL;
+	return listens(rx->qp, link, hdr) ? rx->qp : NULL;
+}
+
+static void drop(struct hfi1tid_rx *rx)
+{
+	hfi1tid_host_count(rx->dev, HFI1TID_CNT_RX_DROPS, 1);
+}
+
+/* The payload is flat, so each receiver can have a cursor of its own. */
+static void fan_out(struct hfi1tid_rx *rx, const struct hfi1tid_burst *burst,
+		    const u8 *grh)
+{
+	u32 qpns[HFI1TID_MAX_MCAST_MEMBERS];
+	u32 count = 1;
+	u8 gid[16];
+
+	qpns[0] = burst->hdr.dest_qp;
+	if (qpns[0] == HFI1TID_MULTICAST_QPN) {
+		hfi1tid_grh_dgid(grh, gid);
+		count = hfi1tid_mcast_members(rx->dev, gid, qpns);
+	}
+
+	while (count--) {
+		struct hfi1tid_burst copy = *burst;
+
+		copy.grh = grh;
+		if (find_qp(rx, qpns[count], HFI1TID_LINK_NONE, &copy.hdr))
+			deliver(rx->qp, &copy);
+		else
+			drop(rx);
+	}
 }
 
 static bool is_from_peer(const struct hfi1tid_qp *qp,
@@ -103,55 +155,99 @@ static bool is_from_peer(const struct hfi1tid_qp *qp,
 	       !memcmp(ends->daddr, qp->path.ends.saddr, sizeof(ends->daddr));
 }
 
+static void receive_connected(struct hfi1tid_rx *rx,
+			      const struct hfi1tid_datagram *datagram,
+			      struct hfi1tid_burst *burst, u8 opcode)
+{
+	struct hfi1tid_header *hdr = &burst->hdr;
+	struct hfi1tid_qp *qp =
+		find_qp(rx, hdr->dest_qp, HFI1TID_LINK_UDP, hdr);
+
+	if (!qp || !is_from_peer(qp, &datagram->ends)) {
+		drop(rx);
+		return;
+	}
+
+	/* One packet is one PSN, so a larger one must not pass for a burst. */
+	if (hdr->len > hfi1tid_qp_mtu(qp))
+		hdr->flags |= HFI1TID_OVERSIZE;
+	if (hdr->op != HFI1TID_CNP)
+		qp->peer = hdr->flags & HFI1TID_EXTENDED ?
+				   HFI1TID_PEER_EXTENDED :
+				   HFI1TID_PEER_PLAIN;
+	if (unlikely((datagram->traffic_class & HFI1TID_ECN_MASK) ==
+		     HFI1TID_ECN_MARKED))
+		hfi1tid_congestion_marked(qp, hdr);
+	if (hfi1tid_opcode_is_tid(opcode))
+		hfi1tid_trace(tid_receive, qp, opcode, hdr->psn,
+			      burst->tid.flow_psn, hdr->len);
+	deliver(qp, burst);
+}
+
 /* @packet is one UDP payload, which must not change during the call. */
 void hfi1tid_receive_udp(struct hfi1tid_rx *rx,
 			 const struct hfi1tid_datagram *datagram,
 			 const u8 *packet, u32 len)
 {
 	struct hfi1tid_burst burst = {};
-	struct hfi1tid_qp *qp;
+	u8 grh[HFI1TID_GRH_LEN];
 
 	rx->packets++;
-	if (!hfi1tid_wire_parse(packet, len, &burst))
-		goto drop;
-
+	if (!hfi1tid_wire_parse(packet, len, &burst)) {
+		drop(rx);
+		return;
+	}
 	if (!hfi1tid_icrc_check(rx, datagram, packet, len)) {
 		hfi1tid_host_count(rx->dev, HFI1TID_CNT_ICRC_ERRORS, 1);
 		return;
 	}
 
-	qp = find_qp(rx, burst.hdr.dest_qp, HFI1TID_LINK_UDP);
-	if (!qp || !is_from_peer(qp, &datagram->ends))
-		goto drop;
-
-	/* One packet is one PSN, so a larger one must not pass for a burst. */
-	if (burst.hdr.len > hfi1tid_qp_mtu(qp))
-		burst.hdr.flags |= HFI1TID_OVERSIZE;
-	qp->peer = burst.hdr.flags & HFI1TID_EXTENDED ? HFI1TID_PEER_EXTENDED :
-							HFI1TID_PEER_PLAIN;
 	rx->udp_bytes += burst.hdr.len;
-	deliver(qp, &burst);
-	return;
+	if (burst.hdr.flags & HFI1TID_UD) {
+		hfi1tid_grh_build(grh, datagram, len);
+		fan_out(rx, &burst, grh);
+	} else {
+		receive_connected(rx, datagram, &burst, packet[0]);
+	}
+}
 
-drop:
-	hfi1tid_host_count(rx->dev, HFI1TID_CNT_RX_DROPS, 1);
+static void receive_shared_datagram(struct hfi1tid_rx *rx, u32 src_qp,
+				    struct hfi1tid_burst *burst)
+{
+	u8 grh[HFI1TID_GRH_LEN];
+
+	if (burst->hdr.len < sizeof(grh) ||
+	    hfi1tid_cursor_read(&burst->data, grh, sizeof(grh))) {
+		drop(rx);
+		return;
+	}
+
+	burst->hdr.len -= sizeof(grh);
+	burst->hdr.src_qp = src_qp;
+	rx->shared_bytes += burst->hdr.len;
+	fan_out(rx, burst, grh);
 }
 
 /* @burst is the host's private copy; its header is not trusted. */
 void hfi1tid_receive_shared(struct hfi1tid_rx *rx, u32 src_qp,
 			    struct hfi1tid_burst *burst)
 {
+	const struct hfi1tid_header *hdr = &burst->hdr;
 	struct hfi1tid_qp *qp;
 
-	qp = find_qp(rx, burst->hdr.dest_qp, HFI1TID_LINK_SHARED);
-	if (!qp || qp->path.dest_qp != src_qp ||
-	    burst->hdr.op >= HFI1TID_NUM_BURST_OPS ||
-	    burst->hdr.psn > HFI1TID_PSN_MASK) {
-		hfi1tid_host_count(rx->dev, HFI1TID_CNT_RX_DROPS, 1);
+	if (hdr->flags & HFI1TID_UD) {
+		receive_shared_datagram(rx, src_qp, burst);
 		return;
 	}
 
-	rx->shared_bytes += burst->hdr.len;
+	qp = find_qp(rx, hdr->dest_qp, HFI1TID_LINK_SHARED, hdr);
+	if (!qp || qp->path.dest_qp != src_qp || hdr->op >= HFI1TID_CNP ||
+	    hdr->psn > HFI1TID_PSN_MASK) {
+		drop(rx);
+		return;
+	}
+
+	rx->shared_bytes += hdr->len;
 	deliver(qp, burst);
 }
 

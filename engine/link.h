@@ -22,13 +22,19 @@ struct hfi1tid_batch {
 	u8 traffic_class; /* the route's, with the ECN bits to send */
 };
 
+/* What a burst costs a run's budget besides its payload. */
+#define HFI1TID_BURST_COST 512
+
 /* One run of one QP. */
 struct hfi1tid_tx {
 	struct hfi1tid_qp *qp;
-	struct hfi1tid_qp *loop_peer; /* locked too */
+	u32 loop_qpn;
+	struct hfi1tid_qp
+		*loop_peer; /* locked too; NULL if that QP is not to be had */
 	struct hfi1tid_batch batch;
 	int budget;
 	bool blocked; /* the host will schedule the QP */
+	bool wants_other_peer; /* for its next datagram */
 };
 
 /*

@@ -1,16 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "engine/mr.h"
+#include "engine/tid/rcvarray.h"
 
-#define ACCESS_MW_BIND BIT(4)
-#define ACCESS_ZERO_BASED BIT(5)
 #define ACCESS_ON_DEMAND BIT(6)
 #define ACCESS_HUGETLB BIT(7)
 #define ACCESS_OPTIONAL 0x3ff00000U
 
-#define ACCESS_UNSUPPORTED (ACCESS_ZERO_BASED | ACCESS_ON_DEMAND)
-#define ACCESS_IGNORED (ACCESS_MW_BIND | ACCESS_HUGETLB | ACCESS_OPTIONAL)
-#define ACCESS_NEEDS_LOCAL_WRITE \
-	(HFI1TID_ACCESS_REMOTE_WRITE | HFI1TID_ACCESS_REMOTE_ATOMIC)
+#define ACCESS_UNSUPPORTED (HFI1TID_ACCESS_ZERO_BASED | ACCESS_ON_DEMAND)
+#define ACCESS_IGNORED (ACCESS_HUGETLB | ACCESS_OPTIONAL)
+#define ACCESS_KEPT (HFI1TID_ACCESS_RIGHTS | HFI1TID_ACCESS_MW_BIND)
 
 /* An IOVA keeps its offset within a page, and so an atomic's alignment. */
 #define PAGE_OFFSET_MASK 0xfff
@@ -20,9 +18,9 @@ int hfi1tid_mr_init(struct hfi1tid_mr *mr, struct hfi1tid_pd *pd, u64 start,
 {
 	if (access & ACCESS_UNSUPPORTED)
 		return -EOPNOTSUPP;
-	if (access & ~(HFI1TID_ACCESS_RIGHTS | ACCESS_IGNORED))
+	if (access & ~(ACCESS_KEPT | ACCESS_IGNORED))
 		return -EINVAL;
-	if (access & ACCESS_NEEDS_LOCAL_WRITE &&
+	if (access & HFI1TID_ACCESS_NEEDS_LOCAL_WRITE &&
 	    !(access & HFI1TID_ACCESS_LOCAL_WRITE))
 		return -EINVAL;
 	if (length > HFI1TID_MAX_MR_SIZE || start + length < start ||
@@ -33,7 +31,7 @@ int hfi1tid_mr_init(struct hfi1tid_mr *mr, struct hfi1tid_pd *pd, u64 start,
 	mr->start = start;
 	mr->iova = iova;
 	mr->length = length;
-	mr->access = access & HFI1TID_ACCESS_RIGHTS;
+	mr->access = access & ACCESS_KEPT;
 	return 0;
 }
 
@@ -42,42 +40,78 @@ int hfi1tid_mr_publish(struct hfi1tid_mr *mr)
 	return hfi1tid_table_insert(&mr->pd->dev->mrs, mr, 0, ~0U, &mr->key);
 }
 
+int hfi1tid_mr_create_empty(struct hfi1tid_mr *mr, struct hfi1tid_pd *pd,
+			    enum hfi1tid_mr_kind kind)
+{
+	struct hfi1tid_table *table = &pd->dev->mrs;
+	int err;
+
+	mr->pd = pd;
+	mr->kind = kind;
+	err = hfi1tid_mr_publish(mr);
+	if (err)
+		return err;
+
+	hfi1tid_lock(&table->lock);
+	hfi1tid_table_hide(table, mr->key);
+	hfi1tid_unlock(&table->lock);
+	return 0;
+}
+
 /*
  * Nothing holds an MR for longer than one copy. WQEs and TIDs hold its key,
  * so they fail from here on, and the memory is not touched again.
  */
-void hfi1tid_mr_destroy(struct hfi1tid_mr *mr)
+int hfi1tid_mr_destroy(struct hfi1tid_mr *mr)
 {
-	hfi1tid_table_remove(&mr->pd->dev->mrs, mr->key);
+	struct hfi1tid_table *table = &mr->pd->dev->mrs;
+
+	hfi1tid_lock(&table->lock);
+	mr->dying = !mr->windows;
+	hfi1tid_unlock(&table->lock);
+	if (!mr->dying)
+		return -EBUSY;
+
+	hfi1tid_table_remove(table, mr->key);
+	hfi1tid_rcvarray_forget(mr);
+
+	hfi1tid_lock(&table->lock);
+	hfi1tid_key_unbind(mr);
+	hfi1tid_unlock(&table->lock);
+	return 0;
 }
 
 static enum hfi1tid_cause check(const struct hfi1tid_mr *mr,
-				const struct hfi1tid_pd *pd,
+				const struct hfi1tid_domain *domain,
 				const struct hfi1tid_sge *range, u32 access)
 {
-	u64 offset = range->addr - mr->iova;
-
-	if (mr->pd != pd)
+	if (mr->pd != domain->pd)
 		return HFI1TID_CAUSE_PD;
+	/* A window's key is no lkey. */
+	if (unlikely(mr->region) &&
+	    (!(access & HFI1TID_ACCESS_REMOTE) ||
+	     (mr->kind == HFI1TID_MR_WINDOW_2 && mr->qpn != domain->qpn)))
+		return HFI1TID_CAUSE_KEY;
 	if (access & ~mr->access)
 		return HFI1TID_CAUSE_RIGHTS;
-	if (offset > mr->length || range->length > mr->length - offset)
+	if (!hfi1tid_mr_covers(mr, range->addr, range->length))
 		return HFI1TID_CAUSE_BOUNDS;
 	return HFI1TID_CAUSE_NONE;
 }
 
 /* Holds the MR in *@mr if @range may be accessed, or says why it may not. */
-enum hfi1tid_cause hfi1tid_mr_get(struct hfi1tid_pd *pd,
+enum hfi1tid_cause hfi1tid_mr_get(const struct hfi1tid_domain *domain,
 				  const struct hfi1tid_sge *range, u32 access,
 				  struct hfi1tid_mr **mr)
 {
-	struct hfi1tid_mr *found = hfi1tid_table_get(&pd->dev->mrs, range->key);
+	struct hfi1tid_mr *found =
+		hfi1tid_table_get(&domain->pd->dev->mrs, range->key);
 	enum hfi1tid_cause cause;
 
 	if (!found)
 		return HFI1TID_CAUSE_KEY;
 
-	cause = check(found, pd, range, access);
+	cause = check(found, domain, range, access);
 	if (cause)
 		hfi1tid_mr_put(found);
 	else
@@ -86,7 +120,7 @@ enum hfi1tid_cause hfi1tid_mr_get(struct hfi1tid_pd *pd,
 }
 
 /* An empty range needs no key. */
-enum hfi1tid_cause hfi1tid_check_ranges(struct hfi1tid_pd *pd,
+enum hfi1tid_cause hfi1tid_check_ranges(const struct hfi1tid_domain *domain,
 					const struct hfi1tid_sge *ranges,
 					u32 count, u32 access)
 {
@@ -97,7 +131,7 @@ enum hfi1tid_cause hfi1tid_check_ranges(struct hfi1tid_pd *pd,
 	for (i = 0; i < count; i++) {
 		if (!ranges[i].length)
 			continue;
-		cause = hfi1tid_mr_get(pd, &ranges[i], access, &mr);
+		cause = hfi1tid_mr_get(domain, &ranges[i], access, &mr);
 		if (cause)
 			return cause;
 		hfi1tid_mr_put(mr);

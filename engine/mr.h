@@ -15,9 +15,13 @@ enum hfi1tid_access {
 	HFI1TID_ACCESS_REMOTE_ATOMIC = 1 << 3,
 	HFI1TID_ACCESS_MW_BIND = 1 << 4,
 	HFI1TID_ACCESS_ZERO_BASED = 1 << 5,
+	HFI1TID_ACCESS_NEEDS_LOCAL_WRITE = 0xa,
 	HFI1TID_ACCESS_REMOTE = 0xe,
 	HFI1TID_ACCESS_RIGHTS = 0xf,
 };
+
+/* Verbs lets a program choose the low byte of some keys. */
+#define HFI1TID_KEY_TAG_BITS 8
 
 /* The windows have the values of their types in verbs. */
 enum hfi1tid_mr_kind {
@@ -65,6 +69,14 @@ int hfi1tid_mr_destroy(struct hfi1tid_mr *mr);
 enum hfi1tid_cause hfi1tid_mr_get(const struct hfi1tid_domain *domain,
 				  const struct hfi1tid_sge *range, u32 access,
 				  struct hfi1tid_mr **mr);
+
+static inline bool hfi1tid_mr_covers(const struct hfi1tid_mr *mr, u64 addr,
+				     u64 length)
+{
+	u64 offset = addr - mr->iova;
+
+	return offset <= mr->length && length <= mr->length - offset;
+}
 
 static inline void hfi1tid_mr_put(struct hfi1tid_mr *mr)
 {

@@ -2,6 +2,7 @@
 /* A QP's life: creation, reset, failure and destruction. */
 #include "engine/rc/rc.h"
 #include "engine/tid/tid.h"
+#include "engine/trace.h"
 
 /* Requests under way at once. WQEs beyond them wait in the shared ring. */
 #define MAX_OPEN_REQUESTS 128U
@@ -15,16 +16,6 @@ static bool cap_is_valid(const struct hfi1tid_qp_cap *cap)
 	       cap->max_inline_data <= HFI1TID_MAX_INLINE;
 }
 
-/* Returns the offset at which the queue ends. */
-static u32 lay_out_queue(struct hfi1tid_queue_layout *layout, u32 offset,
-			 u32 max_wr, u32 stride)
-{
-	layout->offset = offset;
-	layout->depth = roundup_pow_of_two(max(max_wr, 1U));
-	layout->stride = stride;
-	return offset + layout->depth * stride;
-}
-
 static void lay_out_rings(struct hfi1tid_qp *qp)
 {
 	struct hfi1tid_qp_cap *cap = &qp->init.cap;
@@ -35,19 +26,11 @@ static void lay_out_rings(struct hfi1tid_qp *qp)
 	stride = max(cap->max_send_sge * sge_size, cap->max_inline_data);
 	stride = ALIGN(header + stride, HFI1TID_CACHE_LINE);
 	cap->max_inline_data = min_t(u32, stride - header, HFI1TID_MAX_INLINE);
-	end = lay_out_queue(&qp->sq.layout, sizeof(*qp->rings),
-			    cap->max_send_wr, stride);
-
-	stride = sizeof(struct hfi1tid_recv_wqe) + cap->max_recv_sge * sge_size;
+	end = hfi1tid_queue_lay_out(&qp->sq, sizeof(*qp->rings),
+				    cap->max_send_wr, stride);
 	qp->rings_size =
-		lay_out_queue(&qp->rq.layout, end, cap->max_recv_wr, stride);
-}
-
-static void attach_queue(struct hfi1tid_qp *qp, struct hfi1tid_queue *queue,
-			 struct hfi1tid_queue_ctrl *ctrl)
-{
-	queue->ctrl = ctrl;
-	queue->wqes = (u8 *)qp->rings + queue->layout.offset;
+		hfi1tid_queue_lay_out(&qp->rq, end, cap->max_recv_wr,
+				      hfi1tid_recv_stride(cap->max_recv_sge));
 }
 
 static int alloc_rings(struct hfi1tid_qp *qp)
@@ -58,10 +41,12 @@ static int alloc_rings(struct hfi1tid_qp *qp)
 	qp->rings = hfi1tid_host_alloc_ring(qp->rings_size);
 	if (!qp->rings)
 		return -ENOMEM;
-	attach_queue(qp, &qp->sq, &qp->rings->sq);
-	attach_queue(qp, &qp->rq, &qp->rings->rq);
+	hfi1tid_queue_attach(&qp->sq, qp->rings, &qp->rings->sq);
+	hfi1tid_queue_attach(&qp->rq, qp->rings, &qp->rings->rq);
 
-	ring->depth = min(qp->sq.layout.depth, MAX_OPEN_REQUESTS);
+	ring->depth = hfi1tid_qp_reliable(qp) ?
+			      min(qp->sq.layout.depth, MAX_OPEN_REQUESTS) :
+			      1;
 	ring->stride = sizeof(struct hfi1tid_request) + qp->sq.layout.stride;
 	ring->slots = hfi1tid_host_alloc((size_t)ring->depth * ring->stride);
 	if (!ring->slots) {
@@ -80,30 +65,46 @@ static void free_rings(struct hfi1tid_qp *qp)
 /* From within this call on, the host may be asked to schedule the QP. */
 int hfi1tid_qp_create(struct hfi1tid_qp *qp, const struct hfi1tid_qp_init *init)
 {
+	bool is_gsi = init->type == HFI1TID_QPT_GSI;
 	struct hfi1tid_dev *dev = init->pd->dev;
 	int err;
 
-	if (!cap_is_valid(&init->cap))
+	qp->init = *init;
+	if (init->srq) {
+		qp->init.cap.max_recv_wr = 0;
+		qp->init.cap.max_recv_sge = 0;
+	}
+	if (init->type < HFI1TID_QPT_GSI || init->type > HFI1TID_QPT_UD)
+		return -EOPNOTSUPP;
+	if (!cap_is_valid(&qp->init.cap))
 		return -EINVAL;
 
 	qp->dev = dev;
-	qp->init = *init;
+	qp->domain.pd = init->pd;
+	if (init->type != HFI1TID_QPT_RC)
+		qp->transport = init->type == HFI1TID_QPT_UC ? HFI1TID_UC :
+							       HFI1TID_UD;
+	qp->mtu_shift = __builtin_ctzll(hfi1tid_mtu_bytes(HFI1TID_MTU_4096));
+	qp->tid_threshold = dev->config.tid_threshold;
 	hfi1tid_lock_init(&qp->lock);
 	err = alloc_rings(qp);
 	if (err)
 		return err;
 	hfi1tid_queue_want_doorbell(&qp->sq, true);
 
-	err = hfi1tid_table_insert(&dev->qps, qp, dev->config.qpn_fixed,
-				   dev->config.qpn_random, &qp->qpn);
+	err = hfi1tid_table_insert(
+		&dev->qps, qp, is_gsi ? HFI1TID_GSI_QPN : dev->config.qpn_fixed,
+		is_gsi ? 0 : dev->config.qpn_random, &qp->qpn);
 	if (err)
 		free_rings(qp);
+	qp->domain.qpn = qp->qpn;
 	return err;
 }
 
 void hfi1tid_qp_stop(struct hfi1tid_qp *qp, enum hfi1tid_qp_state state)
 {
 	qp->attr.qp_state = state;
+	qp->req.draining = false;
 	memset(qp->deadline, 0, sizeof(qp->deadline));
 }
 
@@ -111,9 +112,10 @@ void hfi1tid_qp_stop(struct hfi1tid_qp *qp, enum hfi1tid_qp_state state)
 void hfi1tid_qp_reset(struct hfi1tid_qp *qp)
 {
 	struct hfi1tid_tid *tid = qp->tid;
-	bool had_path = qp->path.link != HFI1TID_LINK_NONE;
+	bool had_path;
 
 	hfi1tid_lock(&qp->lock);
+	had_path = qp->path.link != HFI1TID_LINK_NONE;
 	memset(&qp->attr, 0, sizeof(qp->attr));
 	hfi1tid_qp_stop(qp, HFI1TID_QPS_RESET);
 	hfi1tid_tid_release(qp);
@@ -130,6 +132,8 @@ void hfi1tid_qp_reset(struct hfi1tid_qp *qp)
 		.wqes_done = qp->sq.consumer,
 	};
 	memset(&qp->resp, 0, sizeof(qp->resp));
+	memset(&qp->recv, 0, sizeof(qp->recv));
+	memset(&qp->pace, 0, sizeof(qp->pace));
 	hfi1tid_unlock(&qp->lock);
 
 	/* A run in the reset state uses neither. */
@@ -176,6 +180,10 @@ void hfi1tid_qp_complete(struct hfi1tid_qp *qp, struct hfi1tid_cqe *cqe,
 			 bool solicited)
 {
 	u32 news;
+
+	if (cqe->syndrome && cqe->syndrome != HFI1TID_WR_FLUSH_ERR)
+		hfi1tid_trace(wqe_error, qp, cqe->opcode, cqe->syndrome,
+			      cqe->vendor_code, cqe->wqe_index);
 
 	cqe->user_qp = qp->init.user_qp;
 	cqe->qp_num = qp->qpn;

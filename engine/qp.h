@@ -32,6 +32,7 @@ struct hfi1tid_endpoints {
 struct hfi1tid_path {
 	struct hfi1tid_route route;
 	u32 dest_qp;
+	u32 epoch; /* the device's, when a datagram path was chosen */
 
 	/* The host's part; it is given ends.daddr. */
 	struct hfi1tid_endpoints ends;
@@ -41,7 +42,9 @@ struct hfi1tid_path {
 
 enum hfi1tid_timer {
 	HFI1TID_TIMER_RETRY,
+	HFI1TID_TIMER_PROBE,
 	HFI1TID_TIMER_RNR,
+	HFI1TID_TIMER_PACE,
 	HFI1TID_TIMER_GRANT,
 	HFI1TID_NUM_TIMERS,
 };
@@ -51,6 +54,25 @@ enum hfi1tid_peer {
 	HFI1TID_PEER_UNHEARD,
 	HFI1TID_PEER_PLAIN,
 	HFI1TID_PEER_EXTENDED,
+};
+
+/* The checked copy of the receive WQE that the next or current message gets. */
+struct hfi1tid_recv {
+	struct hfi1tid_recv_ticket ticket;
+	u32 count;
+	u32 length;
+	bool malformed;
+	bool flushed;
+	struct hfi1tid_status status; /* reported when the QP is flushed */
+	struct hfi1tid_sge sge[HFI1TID_MAX_SGE];
+};
+
+struct hfi1tid_pace {
+	u8 ccti;
+	bool cnp_due;
+	u64 decayed_at;
+	u64 next_send;
+	u64 next_cnp;
 };
 
 struct hfi1tid_qp_cap {
@@ -75,7 +97,9 @@ struct hfi1tid_qp_init {
 struct hfi1tid_qp {
 	struct hfi1tid_dev *dev;
 	struct hfi1tid_qp_init init; /* with the capacities it really has */
+	struct hfi1tid_domain domain;
 	u32 qpn;
+	u16 transport; /* as a burst's flags give it */
 	struct hfi1tid_qp_ctrl *rings;
 	size_t rings_size;
 	u32 timer_fired; /* set without the lock */
@@ -84,6 +108,7 @@ struct hfi1tid_qp {
 	struct hfi1tid_qp_attr attr;
 	struct hfi1tid_path path;
 	u32 mtu_shift;
+	u32 tid_threshold;
 	enum hfi1tid_peer peer;
 	struct hfi1tid_queue sq;
 	struct hfi1tid_queue rq;
@@ -93,11 +118,14 @@ struct hfi1tid_qp {
 	/* To be announced once the lock is dropped. */
 	u8 send_news;
 	u8 recv_news;
-	u8 events;
+	u32 events;
 
+	struct hfi1tid_recv recv;
+	struct hfi1tid_pace pace;
 	struct hfi1tid_requester req;
 	struct hfi1tid_responder resp;
-	struct hfi1tid_tid *tid; /* only on a UDP link, with TID RDMA on */
+	struct hfi1tid_tid
+		*tid; /* only for RC on a UDP link, with TID RDMA on */
 };
 
 /* For hosts. */
@@ -150,8 +178,20 @@ static inline void hfi1tid_qp_count(struct hfi1tid_qp *qp,
 
 static inline bool hfi1tid_qp_connected(const struct hfi1tid_qp *qp)
 {
-	return qp->attr.qp_state == HFI1TID_QPS_RTR ||
-	       qp->attr.qp_state == HFI1TID_QPS_RTS;
+	return qp->attr.qp_state >= HFI1TID_QPS_RTR &&
+	       qp->attr.qp_state < HFI1TID_QPS_ERR;
+}
+
+/* In SQD, requests that were begun are carried through. */
+static inline bool hfi1tid_qp_sending(const struct hfi1tid_qp *qp)
+{
+	return qp->attr.qp_state == HFI1TID_QPS_RTS ||
+	       qp->attr.qp_state == HFI1TID_QPS_SQD;
+}
+
+static inline bool hfi1tid_qp_reliable(const struct hfi1tid_qp *qp)
+{
+	return !qp->transport;
 }
 
 static inline u32 hfi1tid_qp_mtu(const struct hfi1tid_qp *qp)

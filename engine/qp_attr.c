@@ -3,19 +3,35 @@
 #include "engine/rc/rc.h"
 #include "engine/tid/tid.h"
 
-#define INIT_ATTRS \
-	(HFI1TID_QP_PKEY_INDEX | HFI1TID_QP_PORT | HFI1TID_QP_ACCESS_FLAGS)
-#define RTR_ATTRS                                                    \
-	(HFI1TID_QP_AV | HFI1TID_QP_PATH_MTU | HFI1TID_QP_DEST_QPN | \
-	 HFI1TID_QP_RQ_PSN | HFI1TID_QP_MAX_DEST_RD_ATOMIC |         \
-	 HFI1TID_QP_MIN_RNR_TIMER)
-#define RTR_OPTIONS (HFI1TID_QP_ACCESS_FLAGS | HFI1TID_QP_PKEY_INDEX)
-#define RTS_ATTRS                                                           \
-	(HFI1TID_QP_TIMEOUT | HFI1TID_QP_RETRY_CNT | HFI1TID_QP_RNR_RETRY | \
-	 HFI1TID_QP_SQ_PSN | HFI1TID_QP_MAX_QP_RD_ATOMIC)
-#define RTS_OPTIONS                                       \
-	(HFI1TID_QP_CUR_STATE | HFI1TID_QP_ACCESS_FLAGS | \
-	 HFI1TID_QP_MIN_RNR_TIMER | HFI1TID_QP_PATH_MIG_STATE)
+#define ATTR(name) HFI1TID_QP_##name
+
+#define PORT_ATTRS (ATTR(PKEY_INDEX) | ATTR(PORT))
+#define PATH_ATTRS (ATTR(AV) | ATTR(PATH_MTU) | ATTR(DEST_QPN) | ATTR(RQ_PSN))
+#define RESPONDER_ATTRS (ATTR(MAX_DEST_RD_ATOMIC) | ATTR(MIN_RNR_TIMER))
+#define REQUESTER_ATTRS                                      \
+	(ATTR(TIMEOUT) | ATTR(RETRY_CNT) | ATTR(RNR_RETRY) | \
+	 ATTR(MAX_QP_RD_ATOMIC))
+/* What each type has, of the attributes that a transition names. */
+#define COMMON_ATTRS                                                \
+	(ATTR(CUR_STATE) | ATTR(EN_SQD_ASYNC_NOTIFY) | PORT_ATTRS | \
+	 ATTR(SQ_PSN))
+#define UD_ATTRS (COMMON_ATTRS | ATTR(QKEY))
+#define UC_ATTRS \
+	(COMMON_ATTRS | ATTR(ACCESS_FLAGS) | PATH_ATTRS | ATTR(PATH_MIG_STATE))
+
+static const u32 attrs_of[] = {
+	[HFI1TID_QPT_GSI] = UD_ATTRS & ~ATTR(PORT),
+	[HFI1TID_QPT_RC] = UC_ATTRS | RESPONDER_ATTRS | REQUESTER_ATTRS,
+	[HFI1TID_QPT_UC] = UC_ATTRS,
+	[HFI1TID_QPT_UD] = UD_ATTRS,
+};
+
+#define KEY_ATTRS (ATTR(ACCESS_FLAGS) | ATTR(QKEY))
+#define RTS_OPTIONS                                          \
+	(ATTR(CUR_STATE) | KEY_ATTRS | ATTR(MIN_RNR_TIMER) | \
+	 ATTR(PATH_MIG_STATE))
+#define SQD_OPTIONS \
+	(RTS_OPTIONS | PORT_ATTRS | RESPONDER_ATTRS | REQUESTER_ATTRS)
 
 #define FROM(state) BIT(HFI1TID_QPS_##state)
 
@@ -27,11 +43,15 @@ static const struct transition {
 } transitions[] = {
 	{ ~0U, HFI1TID_QPS_RESET, 0, 0 },
 	{ (u32)~FROM(RESET), HFI1TID_QPS_ERR, 0, 0 },
-	{ FROM(RESET), HFI1TID_QPS_INIT, INIT_ATTRS, 0 },
-	{ FROM(INIT), HFI1TID_QPS_INIT, 0, INIT_ATTRS },
-	{ FROM(INIT), HFI1TID_QPS_RTR, RTR_ATTRS, RTR_OPTIONS },
-	{ FROM(RTR), HFI1TID_QPS_RTS, RTS_ATTRS, RTS_OPTIONS },
-	{ FROM(RTS), HFI1TID_QPS_RTS, 0, RTS_OPTIONS },
+	{ FROM(RESET), HFI1TID_QPS_INIT, PORT_ATTRS | KEY_ATTRS, 0 },
+	{ FROM(INIT), HFI1TID_QPS_INIT, 0, PORT_ATTRS | KEY_ATTRS },
+	{ FROM(INIT), HFI1TID_QPS_RTR, PATH_ATTRS | RESPONDER_ATTRS,
+	  KEY_ATTRS | ATTR(PKEY_INDEX) },
+	{ FROM(RTR), HFI1TID_QPS_RTS, REQUESTER_ATTRS | ATTR(SQ_PSN),
+	  RTS_OPTIONS },
+	{ FROM(RTS) | FROM(SQD) | FROM(SQE), HFI1TID_QPS_RTS, 0, RTS_OPTIONS },
+	{ FROM(RTS), HFI1TID_QPS_SQD, 0, ATTR(EN_SQD_ASYNC_NOTIFY) },
+	{ FROM(SQD), HFI1TID_QPS_SQD, 0, SQD_OPTIONS },
 };
 
 static const char *const state_names[] = {
@@ -83,10 +103,8 @@ static int check_fields(struct hfi1tid_qp *qp,
 static int check_transition(struct hfi1tid_qp *qp, u32 from, u32 to, u32 mask)
 {
 	const struct transition *step = transitions;
+	u32 known = attrs_of[qp->init.type];
 	u32 missing, surplus;
-
-	if (from == HFI1TID_QPS_RTS && to == HFI1TID_QPS_SQD)
-		return refuse(qp, -EOPNOTSUPP, "SQD is not supported");
 
 	while (step->to != to || !(step->from & BIT(from)))
 		if (++step == transitions + ARRAY_SIZE(transitions))
@@ -94,8 +112,9 @@ static int check_transition(struct hfi1tid_qp *qp, u32 from, u32 to, u32 mask)
 				      "a QP cannot go from %s to %s",
 				      state_names[from], state_names[to]);
 
-	missing = step->required & ~mask;
-	surplus = mask & ~(step->required | step->optional | HFI1TID_QP_STATE);
+	missing = step->required & known & ~mask;
+	surplus = mask &
+		  ~(((step->required | step->optional) & known) | ATTR(STATE));
 	if (missing || surplus)
 		return refuse(qp, -EINVAL,
 			      "from %s to %s, attr_mask %s have %#x",
@@ -165,7 +184,8 @@ static int connect_qp(struct hfi1tid_qp *qp, const struct hfi1tid_qp_attr *attr,
 	if (err)
 		return err;
 
-	if (path.link == HFI1TID_LINK_UDP && qp->dev->config.tid_threshold) {
+	if (path.link == HFI1TID_LINK_UDP && hfi1tid_qp_reliable(qp) &&
+	    qp->dev->config.tid_threshold) {
 		tid = hfi1tid_tid_create(qp);
 		if (!tid) {
 			err = -ENOMEM;
@@ -193,18 +213,32 @@ close_path:
 	return err;
 }
 
+static void run_and_unlock(struct hfi1tid_qp *qp)
+{
+	if (hfi1tid_run_and_unlock(qp, HFI1TID_RUN_BUDGET))
+		hfi1tid_host_schedule(qp);
+}
+
 static int update(struct hfi1tid_qp *qp, const struct hfi1tid_qp_attr *attr,
 		  u32 mask, u32 from)
 {
 	int err = lock_in_state(qp, from);
+	u32 to;
 
 	if (err)
 		return err;
 
+	if (from == HFI1TID_QPS_RTS)
+		qp->attr.en_sqd_async_notify = false;
 	store(qp, attr, mask);
-	if (mask & HFI1TID_QP_SQ_PSN)
+	to = qp->attr.qp_state;
+	if (from == HFI1TID_QPS_SQE)
+		qp->attr.sq_psn = qp->req.fresh_psn;
+	if (mask & ATTR(SQ_PSN) || from == HFI1TID_QPS_SQE)
 		hfi1tid_requester_start(qp);
-	hfi1tid_unlock(&qp->lock);
+	if (from != to)
+		qp->req.draining = to == HFI1TID_QPS_SQD;
+	run_and_unlock(qp);
 	return 0;
 }
 
@@ -212,8 +246,7 @@ static void force_error(struct hfi1tid_qp *qp)
 {
 	hfi1tid_lock(&qp->lock);
 	hfi1tid_qp_stop(qp, HFI1TID_QPS_ERR);
-	if (hfi1tid_run_and_unlock(qp, HFI1TID_RUN_BUDGET))
-		hfi1tid_host_schedule(qp);
+	run_and_unlock(qp);
 }
 
 /* A refusal changes nothing. @flags is of enum hfi1tid_modify_qp_flags. */
@@ -250,10 +283,10 @@ int hfi1tid_qp_modify(struct hfi1tid_qp *qp, const struct hfi1tid_qp_attr *attr,
 	case HFI1TID_QPS_ERR:
 		force_error(qp);
 		return 0;
-	case HFI1TID_QPS_RTR:
-		return connect_qp(qp, attr, mask,
-				  flags & HFI1TID_MODIFY_LOCAL_ONLY);
 	default:
+		if (mask & ATTR(AV))
+			return connect_qp(qp, attr, mask,
+					  flags & HFI1TID_MODIFY_LOCAL_ONLY);
 		return update(qp, attr, mask, from);
 	}
 }
@@ -263,6 +296,7 @@ void hfi1tid_qp_query(struct hfi1tid_qp *qp, struct hfi1tid_qp_attr *attr)
 	hfi1tid_lock(&qp->lock);
 	*attr = qp->attr;
 	attr->cur_qp_state = attr->qp_state;
+	attr->sq_draining = qp->req.draining;
 	attr->sq_psn = qp->req.fresh_psn;
 	attr->rq_psn = qp->resp.psn;
 	hfi1tid_unlock(&qp->lock);

@@ -3,7 +3,9 @@
  * Running a QP: sending what it has to send, until it must wait or its budget
  * is spent. Two QPs on a loop link are locked and run together.
  */
+#include "engine/congestion.h"
 #include "engine/rc/rc.h"
+#include "engine/recv.h"
 #include "engine/tid/tid.h"
 #include "engine/wire/wire.h"
 
@@ -13,17 +15,16 @@
 struct news {
 	u8 send;
 	u8 recv;
-	u8 events;
+	u32 events;
 };
 
 static void flush(struct hfi1tid_qp *qp)
 {
 	/* From now on each post rings, and is flushed in its turn. */
-	hfi1tid_queue_want_doorbell(&qp->sq, true);
 	hfi1tid_queue_want_doorbell(&qp->rq, true);
 	hfi1tid_tid_release(qp);
 	hfi1tid_requester_flush(qp);
-	hfi1tid_responder_flush(qp);
+	hfi1tid_recv_flush(qp);
 }
 
 /* The two halves take turns, so that neither starves the other. */
@@ -35,8 +36,11 @@ static bool step(struct hfi1tid_tx *tx)
 	if (tx->budget <= 0 || tx->blocked || !hfi1tid_qp_connected(qp))
 		return false;
 
+	if (unlikely(qp->pace.cnp_due))
+		return hfi1tid_congestion_send_cnp(tx);
+
 	moved = hfi1tid_responder_step(tx);
-	if (!tx->blocked && qp->attr.qp_state == HFI1TID_QPS_RTS)
+	if (!tx->blocked && hfi1tid_qp_sending(qp))
 		moved |= hfi1tid_requester_step(tx);
 	return moved;
 }
@@ -50,7 +54,7 @@ static bool set_doorbell(struct hfi1tid_tx *tx)
 	if (qp->attr.qp_state != HFI1TID_QPS_RTS)
 		return false;
 
-	want = tx->budget > 0 && !tx->blocked &&
+	want = tx->budget > 0 && !tx->blocked && !tx->wants_other_peer &&
 	       qp->req.tail - qp->req.head < DOORBELL_DEPTH;
 	return hfi1tid_queue_want_doorbell(&qp->sq, want) &&
 	       hfi1tid_queue_backlog(&qp->sq);
@@ -68,10 +72,12 @@ static struct news end(struct hfi1tid_tx *tx)
 	struct news news;
 
 	hfi1tid_wire_flush(tx);
+	if (hfi1tid_qp_sending(qp))
+		hfi1tid_requester_watch(qp);
+	if (unlikely(qp->attr.qp_state == HFI1TID_QPS_SQE))
+		hfi1tid_requester_flush(qp);
 	if (unlikely(qp->attr.qp_state == HFI1TID_QPS_ERR))
 		flush(qp);
-	else if (qp->attr.qp_state == HFI1TID_QPS_RTS)
-		hfi1tid_requester_watch(qp);
 
 	news = (struct news){ qp->send_news, qp->recv_news, qp->events };
 	qp->send_news = 0;
@@ -86,43 +92,45 @@ static void announce(struct hfi1tid_qp *qp, struct news news)
 		hfi1tid_cq_announce(qp->init.recv_cq, news.recv);
 	if (news.send)
 		hfi1tid_cq_announce(qp->init.send_cq, news.send);
-	for (; news.events; news.events &= news.events - 1)
-		hfi1tid_host_qp_event(qp, __builtin_ctzll(news.events));
+	for (; news.events; news.events &= news.events - 1) {
+		enum hfi1tid_event event = __builtin_ctzll(news.events);
+
+		if (event == HFI1TID_EVENT_SRQ_LIMIT_REACHED)
+			hfi1tid_host_srq_event(qp->init.srq, event);
+		else
+			hfi1tid_host_qp_event(qp, event);
+	}
 }
 
-static bool run_alone(struct hfi1tid_qp *qp, struct hfi1tid_qp *loop_peer,
-		      int budget)
+static void run_alone(struct hfi1tid_tx *tx)
 {
-	struct hfi1tid_tx tx = {
-		.qp = qp,
-		.loop_peer = loop_peer,
-		.budget = budget,
-	};
+	struct hfi1tid_qp *qp = tx->qp;
 	struct news news;
 
 	begin(qp);
-	while (step(&tx) || set_doorbell(&tx))
+	while (step(tx) || set_doorbell(tx))
 		;
-	news = end(&tx);
+	news = end(tx);
 	hfi1tid_unlock(&qp->lock);
 
 	announce(qp, news);
-	return tx.budget <= 0;
 }
 
-static bool run_pair(struct hfi1tid_qp *qp, struct hfi1tid_qp *peer, int budget)
+/* A datagram's receiver only receives: its own go elsewhere. */
+static void run_pair(struct hfi1tid_tx *tx)
 {
-	struct hfi1tid_tx tx = { qp, peer, .budget = budget };
-	struct hfi1tid_tx peer_tx = { peer, qp, .budget = budget };
+	struct hfi1tid_qp *qp = tx->qp, *peer = tx->loop_peer;
+	struct hfi1tid_tx peer_tx = { peer, qp->qpn, qp, .budget = tx->budget };
+	bool both = qp->transport != HFI1TID_UD;
 	struct news news, peer_news;
 	bool moved;
 
 	begin(qp);
 	do {
-		moved = step(&tx);
-		moved |= step(&peer_tx);
-	} while (moved || set_doorbell(&tx) || set_doorbell(&peer_tx));
-	news = end(&tx);
+		moved = step(tx);
+		moved |= both && step(&peer_tx);
+	} while (moved || set_doorbell(tx) || (both && set_doorbell(&peer_tx)));
+	news = end(tx);
 	peer_news = end(&peer_tx);
 	hfi1tid_unlock(&peer->lock);
 	hfi1tid_unlock(&qp->lock);
@@ -131,7 +139,6 @@ static bool run_pair(struct hfi1tid_qp *qp, struct hfi1tid_qp *peer, int budget)
 	announce(qp, news);
 	if (peer_tx.budget <= 0)
 		hfi1tid_host_schedule(peer);
-	return tx.budget <= 0;
 }
 
 static bool loops_to(const struct hfi1tid_qp *qp, const struct hfi1tid_qp *dest)
@@ -141,11 +148,14 @@ static bool loops_to(const struct hfi1tid_qp *qp, const struct hfi1tid_qp *dest)
 }
 
 /*
- * Adds @peer's lock if the two QPs name each other. Locks nest in the order of
- * QP numbers, so the QP's own may be dropped meanwhile.
+ * Adds @peer's lock if the QP can send to it. Locks nest in the order of QP
+ * numbers, so the QP's own may be dropped meanwhile.
  */
 static bool lock_peer(struct hfi1tid_qp *qp, struct hfi1tid_qp *peer)
 {
+	if (qp->transport != peer->transport)
+		return false;
+
 	if (qp->qpn < peer->qpn) {
 		hfi1tid_lock_nested(&peer->lock);
 	} else {
@@ -154,32 +164,51 @@ static bool lock_peer(struct hfi1tid_qp *qp, struct hfi1tid_qp *peer)
 		hfi1tid_lock_nested(&qp->lock);
 	}
 
-	if (loops_to(qp, peer) && loops_to(peer, qp))
+	if (qp->transport == HFI1TID_UD ||
+	    (loops_to(qp, peer) && loops_to(peer, qp)))
 		return true;
 
 	hfi1tid_unlock(&peer->lock);
 	return false;
 }
 
+static void run_once(struct hfi1tid_tx *tx)
+{
+	struct hfi1tid_qp *qp = tx->qp;
+	struct hfi1tid_qp *peer = NULL;
+
+	tx->loop_qpn = ~0U;
+	if (qp->path.link == HFI1TID_LINK_LOOP) {
+		tx->loop_qpn = qp->path.dest_qp;
+		if (loops_to(qp, qp))
+			tx->loop_peer = qp;
+		else
+			peer = hfi1tid_qp_get(qp->dev, tx->loop_qpn);
+	}
+
+	if (peer && lock_peer(qp, peer)) {
+		tx->loop_peer = peer;
+		run_pair(tx);
+	} else {
+		run_alone(tx);
+	}
+	if (peer)
+		hfi1tid_qp_put(peer);
+}
+
 /* Returns true if the budget ran out: the QP must then be run again. */
 bool hfi1tid_run_and_unlock(struct hfi1tid_qp *qp, int budget)
 {
-	struct hfi1tid_qp *peer;
-	bool more;
+	for (;;) {
+		struct hfi1tid_tx tx = { .qp = qp, .budget = budget };
 
-	if (qp->path.link != HFI1TID_LINK_LOOP || loops_to(qp, qp))
-		return run_alone(qp, qp, budget);
+		run_once(&tx);
+		if (!tx.wants_other_peer || tx.budget <= 0)
+			return tx.budget <= 0;
 
-	peer = hfi1tid_qp_get(qp->dev, qp->path.dest_qp);
-	if (!peer)
-		return run_alone(qp, NULL, budget);
-
-	if (lock_peer(qp, peer))
-		more = run_pair(qp, peer, budget);
-	else
-		more = run_alone(qp, NULL, budget);
-	hfi1tid_qp_put(peer);
-	return more;
+		budget = tx.budget;
+		hfi1tid_lock(&qp->lock);
+	}
 }
 
 bool hfi1tid_qp_run(struct hfi1tid_qp *qp, int budget)

@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "engine/table.h"
 
-/* 0 is no id at all, and QP 1 and QP 0xffffff have meanings of their own. */
-static bool is_reserved(u32 id)
-{
-	return id <= 1 || id == 0xffffff;
-}
-
 /* @limit is a power of two. Half the slots stay free, so few draws miss. */
 int hfi1tid_table_init(struct hfi1tid_table *table, u32 limit, u32 shift)
 {
@@ -25,14 +19,18 @@ void hfi1tid_table_cleanup(struct hfi1tid_table *table)
 	hfi1tid_host_free(table->slots);
 }
 
-/* *@id is set before the object can be found. */
+/*
+ * *@id is set before the object can be found. With no random bits, it is
+ * @fixed, whose slot must be free.
+ */
 int hfi1tid_table_insert(struct hfi1tid_table *table, void *object, u32 fixed,
 			 u32 random_mask, u32 *id)
 {
 	struct hfi1tid_slot *slot;
 
 	hfi1tid_lock(&table->lock);
-	if (table->count == table->limit) {
+	if (table->count == table->limit ||
+	    (!random_mask && hfi1tid_table_slot(table, fixed)->object)) {
 		hfi1tid_unlock(&table->lock);
 		return -ENOMEM;
 	}
@@ -40,29 +38,34 @@ int hfi1tid_table_insert(struct hfi1tid_table *table, void *object, u32 fixed,
 	do {
 		*id = fixed | (hfi1tid_host_random() & random_mask);
 		slot = hfi1tid_table_slot(table, *id);
-	} while (slot->object || is_reserved(*id));
+	} while (slot->object || (random_mask && hfi1tid_id_is_reserved(*id)));
 
 	table->count++;
 	slot->object = object;
-	/* Paired with the acquire in hfi1tid_table_get(). */
-	smp_store_release(&slot->id, *id);
+	hfi1tid_table_show(table, *id);
 	hfi1tid_unlock(&table->lock);
 	return 0;
 }
 
-/* On return nobody holds the object, and nobody can find it. */
-void hfi1tid_table_remove(struct hfi1tid_table *table, u32 id)
+/* Ends lookups, and returns true if no earlier one still holds the object. */
+bool hfi1tid_table_hide(struct hfi1tid_table *table, u32 id)
 {
 	struct hfi1tid_slot *slot = hfi1tid_table_slot(table, id);
 
 	WRITE_ONCE(slot->id, 0);
 	/* A lookup either sees the cleared id or is seen in the count. */
 	smp_mb();
-	while (atomic_read_acquire(&slot->users))
+	return !atomic_read_acquire(&slot->users);
+}
+
+/* On return nobody holds the object, and nobody can find it. */
+void hfi1tid_table_remove(struct hfi1tid_table *table, u32 id)
+{
+	while (!hfi1tid_table_hide(table, id))
 		hfi1tid_host_relax();
 
 	hfi1tid_lock(&table->lock);
-	slot->object = NULL;
+	hfi1tid_table_slot(table, id)->object = NULL;
 	table->count--;
 	hfi1tid_unlock(&table->lock);
 }

@@ -7,9 +7,10 @@
 #include "engine/rc/rc.h"
 #include "engine/tid/tid.h"
 
-/* The RNR timer needs none: the requester waits for as long as it runs. */
+/* The others need none: the sender waits for as long as they run. */
 static void (*const handlers[HFI1TID_NUM_TIMERS])(struct hfi1tid_qp *qp) = {
 	[HFI1TID_TIMER_RETRY] = hfi1tid_requester_timeout,
+	[HFI1TID_TIMER_PROBE] = hfi1tid_probe_timeout,
 	[HFI1TID_TIMER_GRANT] = hfi1tid_tid_grant_timeout,
 };
 

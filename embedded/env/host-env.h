@@ -19,6 +19,8 @@ typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
 
+#define HFI1TID_HOST_SHARES true
+
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 
@@ -27,18 +29,17 @@ typedef __u64 u64;
 #define DIV_ROUND_UP(n, d) (((n) + (d)-1) / (d))
 #define ALIGN(n, to) (((n) + (to)-1) & ~(typeof(n))((to)-1))
 
-#define min(a, b)                              \
-	({                                     \
-		__auto_type min_a = (a);       \
-		__auto_type min_b = (b);       \
-		min_a < min_b ? min_a : min_b; \
+/* Each use has names of its own, so that they nest. */
+#define PICK(op, a, b, x, y)         \
+	({                           \
+		__auto_type x = (a); \
+		__auto_type y = (b); \
+		x op y ? x : y;      \
 	})
-#define max(a, b)                              \
-	({                                     \
-		__auto_type max_a = (a);       \
-		__auto_type max_b = (b);       \
-		max_a > max_b ? max_a : max_b; \
-	})
+#define PICK_NUMBERED(op, a, b, n) PICK(op, a, b, pick_x##n, pick_y##n)
+#define PICK_UNIQUE(op, a, b, n) PICK_NUMBERED(op, a, b, n)
+#define min(a, b) PICK_UNIQUE(<, a, b, __COUNTER__)
+#define max(a, b) PICK_UNIQUE(>, a, b, __COUNTER__)
 #define min_t(type, a, b) min((type)(a), (type)(b))
 #define max_t(type, a, b) max((type)(a), (type)(b))
 
@@ -46,6 +47,8 @@ static inline u32 roundup_pow_of_two(u32 n)
 {
 	return n > 1 ? 1U << (32 - __builtin_clz(n - 1)) : 1;
 }
+
+#define hweight32(word) __builtin_popcount(word)
 
 #define barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #define smp_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)

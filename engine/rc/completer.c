@@ -2,8 +2,8 @@
 /* Answers to requests, retries when there are none, and send completions. */
 #include "engine/rc/rc.h"
 #include "engine/tid/tid.h"
+#include "engine/trace.h"
 
-#define MIN_WINDOW 4U
 #define RNR_RETRY_FOREVER 7
 
 static struct hfi1tid_request *oldest(struct hfi1tid_qp *qp)
@@ -62,8 +62,13 @@ static void mark_flushed(struct hfi1tid_requester *req,
 void hfi1tid_requester_flush(struct hfi1tid_qp *qp)
 {
 	struct hfi1tid_requester *req = &qp->req;
-	u32 backlog = hfi1tid_queue_backlog(&qp->sq);
 	struct hfi1tid_request *spare;
+	u32 backlog;
+
+	/* From now on each post rings, and is flushed in its turn. */
+	hfi1tid_queue_want_doorbell(&qp->sq, true);
+	backlog = hfi1tid_queue_backlog(&qp->sq);
+	req->draining = false;
 
 	while (req->head != req->tail) {
 		mark_flushed(req, oldest(qp));
@@ -79,6 +84,29 @@ void hfi1tid_requester_flush(struct hfi1tid_qp *qp)
 	}
 }
 
+/* Where nothing is acknowledged, the receive queue goes on working. */
+static void fail_oldest(struct hfi1tid_qp *qp)
+{
+	if (hfi1tid_qp_reliable(qp))
+		hfi1tid_qp_fail(qp);
+	else if (hfi1tid_qp_sending(qp))
+		qp->attr.qp_state = HFI1TID_QPS_SQE;
+}
+
+/* Makes sure that the oldest request, if any, is one that has PSNs. */
+void hfi1tid_requester_retire_local(struct hfi1tid_qp *qp)
+{
+	while (qp->req.head != qp->req.tail) {
+		if (oldest(qp)->status.syndrome) {
+			fail_oldest(qp);
+			return;
+		}
+		if (oldest(qp)->kind != HFI1TID_REQ_LOCAL)
+			return;
+		retire_oldest(qp);
+	}
+}
+
 /* Earlier requests may still succeed; the QP fails when they are done. */
 void hfi1tid_request_fail(struct hfi1tid_qp *qp,
 			  struct hfi1tid_request *request,
@@ -88,7 +116,7 @@ void hfi1tid_request_fail(struct hfi1tid_qp *qp,
 	request->status = (struct hfi1tid_status){ syndrome, cause };
 	qp->req.halted = true;
 	if (request == oldest(qp))
-		hfi1tid_qp_fail(qp);
+		fail_oldest(qp);
 }
 
 /* Only one WQE reports the failure, whatever else was found wrong. */
@@ -121,6 +149,7 @@ struct hfi1tid_request *hfi1tid_request_find(struct hfi1tid_qp *qp, u32 psn)
 void hfi1tid_requester_progress(struct hfi1tid_qp *qp)
 {
 	qp->req.progress = true;
+	qp->req.probe.progress = true;
 	qp->req.retries = qp->attr.retry_cnt;
 }
 
@@ -138,15 +167,16 @@ void hfi1tid_requester_answered(struct hfi1tid_qp *qp, u32 num_psns)
 	hfi1tid_requester_progress(qp);
 	req->rnr_retries = qp->attr.rnr_retry;
 	req->rewound = false;
-	req->window = min(req->window + num_psns, req->max_window);
-	if (request->kind == HFI1TID_REQ_TID_WRITE)
+	hfi1tid_probe_reached(qp, HFI1TID_MARK_PSN, req->acked_psn);
+	if (request->kind == HFI1TID_REQ_MESSAGE)
+		hfi1tid_window_grow(&req->window, num_psns);
+	else if (request->kind == HFI1TID_REQ_TID_WRITE)
 		hfi1tid_tid_write_acked(qp);
 
 	if (psn_span(request->psn, req->acked_psn) < request->num_psns)
 		return;
 	retire_oldest(qp);
-	if (req->head != req->tail && oldest(qp)->status.syndrome)
-		hfi1tid_qp_fail(qp);
+	hfi1tid_requester_retire_local(qp);
 }
 
 /*
@@ -176,64 +206,104 @@ static void go_back(struct hfi1tid_qp *qp)
 {
 	qp->req.next = qp->req.head;
 	qp->req.next_psn = qp->req.acked_psn;
+	/* An answer could now be to either try. */
+	qp->req.probe.timing = HFI1TID_MARK_NONE;
 	if (qp->tid)
 		hfi1tid_rcvarray_stop_waiting(&qp->tid->read_sink.client);
 }
 
-static void retry(struct hfi1tid_qp *qp, enum hfi1tid_cause cause)
+static void go_back_slower(struct hfi1tid_qp *qp)
 {
 	struct hfi1tid_requester *req = &qp->req;
 
-	if (!req->retries) {
+	/* Several signs of one loss halve the window once. */
+	if (!req->rewound && oldest(qp)->kind == HFI1TID_REQ_MESSAGE)
+		hfi1tid_window_halve(&req->window, req->window.size);
+	req->rewound = true;
+	go_back(qp);
+}
+
+/* After silence little is repeated, in case the answers are only late. */
+void hfi1tid_requester_restart(struct hfi1tid_qp *qp)
+{
+	go_back_slower(qp);
+	if (qp->path.link == HFI1TID_LINK_UDP)
+		qp->req.window.size = HFI1TID_MIN_WINDOW;
+}
+
+static bool spend_retry(struct hfi1tid_qp *qp, enum hfi1tid_cause cause)
+{
+	if (!qp->req.retries) {
 		fail_now(qp, oldest(qp), HFI1TID_RETRY_EXC_ERR, cause);
-		return;
+		return false;
 	}
 
 	hfi1tid_qp_count(qp, HFI1TID_CNT_RETRIES, 1);
-	req->retries--;
-	req->rewound = true;
-	req->window = max(req->window / 2, MIN_WINDOW);
-	go_back(qp);
+	hfi1tid_probe_note_loss(qp);
+	qp->req.retries--;
+	return true;
 }
 
 /* Many packets show one loss, and it costs one retry. */
 void hfi1tid_requester_gap(struct hfi1tid_qp *qp)
 {
-	if (!qp->req.rewound && hfi1tid_qp_connected(qp))
-		retry(qp, HFI1TID_CAUSE_NAK);
+	if (!qp->req.rewound && hfi1tid_qp_connected(qp) &&
+	    spend_retry(qp, HFI1TID_CAUSE_NAK))
+		go_back_slower(qp);
 }
 
-static bool awaits_answer(struct hfi1tid_qp *qp)
+bool hfi1tid_requester_awaits(struct hfi1tid_qp *qp)
 {
 	const struct hfi1tid_requester *req = &qp->req;
 
-	if (req->head == req->tail || qp->deadline[HFI1TID_TIMER_RNR])
-		return false;
-	/* A TID READ with nothing asked for waits for our own entries. */
-	return req->acked_psn != req->fresh_psn ||
-	       oldest(qp)->kind != HFI1TID_REQ_TID_READ;
+	/* With nothing sent, it is our own link or entries that we wait for. */
+	return req->acked_psn != req->fresh_psn &&
+	       !qp->deadline[HFI1TID_TIMER_RNR];
 }
 
 /* Called at the end of each run. */
 void hfi1tid_requester_watch(struct hfi1tid_qp *qp)
 {
-	if (!awaits_answer(qp)) {
+	struct hfi1tid_requester *req = &qp->req;
+
+	if (unlikely(req->draining) && req->head == req->tail) {
+		req->draining = false;
+		if (qp->attr.en_sqd_async_notify)
+			qp->events |= BIT(HFI1TID_EVENT_SQ_DRAINED);
+	}
+
+	if (!hfi1tid_requester_awaits(qp) || !qp->attr.timeout) {
 		/* A timer left running must give the next request its due. */
-		qp->req.progress = true;
-	} else if (!qp->deadline[HFI1TID_TIMER_RETRY] && qp->attr.timeout) {
-		qp->req.progress = false;
+		req->progress = true;
+		req->probe.progress = true;
+		return;
+	}
+
+	if (!qp->deadline[HFI1TID_TIMER_RETRY]) {
+		req->progress = false;
 		hfi1tid_timer_start(qp, HFI1TID_TIMER_RETRY,
 				    hfi1tid_timeout_ns(qp->attr.timeout));
 	}
+	if (qp->path.link == HFI1TID_LINK_UDP)
+		hfi1tid_probe_watch(qp);
 }
 
 void hfi1tid_requester_timeout(struct hfi1tid_qp *qp)
 {
-	if (qp->req.progress || !awaits_answer(qp))
+	struct hfi1tid_requester *req = &qp->req;
+
+	if (req->progress || !hfi1tid_requester_awaits(qp))
 		return;
 
 	hfi1tid_qp_count(qp, HFI1TID_CNT_TIMEOUTS, 1);
-	retry(qp, HFI1TID_CAUSE_TIMEOUT);
+	hfi1tid_trace(rc_timeout, qp, req->acked_psn, req->next_psn,
+		      req->retries, qp->attr.timeout);
+	if (!spend_retry(qp, HFI1TID_CAUSE_TIMEOUT))
+		return;
+
+	hfi1tid_requester_restart(qp);
+	if (qp->tid)
+		hfi1tid_tid_probe(qp);
 }
 
 static void receive_rnr(struct hfi1tid_qp *qp, u8 syndrome)
@@ -277,6 +347,8 @@ static void receive_ack(struct hfi1tid_qp *qp, const struct hfi1tid_header *hdr)
 	u8 type = hdr->syndrome & HFI1TID_AETH_TYPE;
 	bool reached;
 
+	hfi1tid_trace(rc_ack, qp, hdr->psn, hdr->syndrome, qp->req.acked_psn,
+		      qp->req.next_psn);
 	reached = hfi1tid_requester_acked(
 		qp, type ? hdr->psn : psn_add(hdr->psn, 1), true);
 	if (!hfi1tid_qp_connected(qp))
@@ -297,7 +369,7 @@ static bool place(struct hfi1tid_qp *qp, struct hfi1tid_cursor *src, u32 offset,
 		  u32 len, bool last)
 {
 	struct hfi1tid_cursor dest = hfi1tid_cursor_ranges(
-		qp->init.pd, hfi1tid_request_wqe(oldest(qp))->sge, offset,
+		&qp->domain, hfi1tid_request_wqe(oldest(qp))->sge, offset,
 		HFI1TID_ACCESS_LOCAL_WRITE);
 
 	if (!hfi1tid_cursor_place(&dest, src, len, last))
@@ -308,6 +380,12 @@ static bool place(struct hfi1tid_qp *qp, struct hfi1tid_cursor *src, u32 offset,
 	return false;
 }
 
+/* Its answer is that to an empty READ. */
+static bool is_atomic_write(struct hfi1tid_request *request)
+{
+	return hfi1tid_request_wqe(request)->opcode == HFI1TID_OP_ATOMIC_WRITE;
+}
+
 static void receive_read(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 {
 	struct hfi1tid_request *request = oldest(qp);
@@ -316,10 +394,12 @@ static void receive_read(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 	bool last = burst->hdr.flags & HFI1TID_LAST;
 	u32 len = burst->hdr.len;
 
-	if (request->kind != HFI1TID_REQ_READ ||
-	    burst->hdr.flags & HFI1TID_OVERSIZE ||
-	    (last ? len != left :
-		    len >= left || !hfi1tid_whole_packets(qp, len)))
+	if (is_atomic_write(request) && last && !len)
+		hfi1tid_requester_answered(qp, 1);
+	else if (request->kind != HFI1TID_REQ_READ ||
+		 burst->hdr.flags & HFI1TID_OVERSIZE ||
+		 (last ? len != left :
+			 len >= left || !hfi1tid_whole_packets(qp, len)))
 		fail_now(qp, request, HFI1TID_BAD_RESP_ERR,
 			 HFI1TID_CAUSE_BAD_PACKET);
 	else if (place(qp, &burst->data, offset, len, last))
@@ -331,7 +411,7 @@ static void receive_atomic(struct hfi1tid_qp *qp, u64 value)
 	struct hfi1tid_cursor src = hfi1tid_cursor_flat(&value, sizeof(value));
 	struct hfi1tid_request *request = oldest(qp);
 
-	if (request->kind != HFI1TID_REQ_ATOMIC) {
+	if (request->kind != HFI1TID_REQ_ATOMIC || is_atomic_write(request)) {
 		fail_now(qp, request, HFI1TID_BAD_RESP_ERR,
 			 HFI1TID_CAUSE_BAD_PACKET);
 		return;
@@ -366,7 +446,7 @@ void hfi1tid_requester_receive(struct hfi1tid_qp *qp,
 		hfi1tid_tid_receive_grant(qp, burst);
 	else if (hdr->op == HFI1TID_TID_ACK &&
 		 hdr->syndrome == HFI1TID_AETH_RNR)
-		hfi1tid_requester_progress(qp);
+		hfi1tid_tid_receive_shortage(qp, hdr->psn);
 	else if (hdr->op == HFI1TID_ACK || hdr->op == HFI1TID_TID_ACK)
 		receive_ack(qp, hdr);
 	else if (!hfi1tid_requester_acked(qp, hdr->psn, true))

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * The reliable connection's parts, all called under the QP's lock. A step
+ * A connection's parts, all called under the QP's lock. A step
  * sends one burst at most, and returns true if it got anything done.
  */
 #ifndef HFI1TID_RC_H
@@ -8,22 +8,8 @@
 
 #include "engine/link.h"
 
-/* queue.c: the rings that the program writes. */
-bool hfi1tid_queue_want_doorbell(struct hfi1tid_queue *queue, bool want);
+/* wqe.c */
 bool hfi1tid_fetch_send(struct hfi1tid_qp *qp, struct hfi1tid_request *request);
-struct hfi1tid_status hfi1tid_fetch_recv(struct hfi1tid_qp *qp);
-void hfi1tid_complete_recv(struct hfi1tid_qp *qp, struct hfi1tid_cqe *cqe,
-			   bool solicited);
-void hfi1tid_responder_flush(struct hfi1tid_qp *qp);
-
-/* WQEs not yet taken. An index that no honest program wrote counts as none. */
-static inline u32 hfi1tid_queue_backlog(const struct hfi1tid_queue *queue)
-{
-	/* Paired with the release by which the provider publishes WQEs. */
-	u32 count = smp_load_acquire(&queue->ctrl->producer) - queue->consumer;
-
-	return count <= queue->layout.depth ? count : 0;
-}
 
 /* requester.c: sending requests. */
 void hfi1tid_requester_start(struct hfi1tid_qp *qp);
@@ -37,6 +23,9 @@ bool hfi1tid_requester_acked(struct hfi1tid_qp *qp, u32 psn, bool placed);
 void hfi1tid_requester_answered(struct hfi1tid_qp *qp, u32 num_psns);
 void hfi1tid_requester_progress(struct hfi1tid_qp *qp);
 void hfi1tid_requester_gap(struct hfi1tid_qp *qp);
+void hfi1tid_requester_retire_local(struct hfi1tid_qp *qp);
+void hfi1tid_requester_restart(struct hfi1tid_qp *qp);
+bool hfi1tid_requester_awaits(struct hfi1tid_qp *qp);
 void hfi1tid_requester_watch(struct hfi1tid_qp *qp);
 void hfi1tid_requester_timeout(struct hfi1tid_qp *qp);
 void hfi1tid_requester_flush(struct hfi1tid_qp *qp);
@@ -61,29 +50,81 @@ hfi1tid_request_wqe(struct hfi1tid_request *request)
 	return (void *)(request + 1);
 }
 
-/* The flags that the last packet of @wqe's message has, besides LAST. */
-static inline u8 hfi1tid_wqe_end_flags(const struct hfi1tid_send_wqe *wqe)
+/* A message's payload from @offset on. */
+static inline struct hfi1tid_cursor
+hfi1tid_request_data(struct hfi1tid_qp *qp, struct hfi1tid_request *request,
+		     u32 offset)
 {
-	u8 solicited = wqe->flags & HFI1TID_WQE_SOLICITED ? HFI1TID_SOLICITED :
-							    0;
+	const struct hfi1tid_send_wqe *wqe = hfi1tid_request_wqe(request);
+
+	if (wqe->flags & HFI1TID_WQE_INLINE)
+		return hfi1tid_cursor_flat((u8 *)wqe->sge + offset,
+					   request->length - offset);
+	return hfi1tid_cursor_ranges(&qp->domain, wqe->sge, offset,
+				     HFI1TID_ACCESS_LOCAL_READ);
+}
+
+/* The flags that the last packet of @wqe's message has, besides LAST. */
+static inline u16 hfi1tid_wqe_end_flags(const struct hfi1tid_send_wqe *wqe)
+{
+	u16 flags = wqe->flags & HFI1TID_WQE_SOLICITED ? HFI1TID_SOLICITED : 0;
 
 	if (wqe->opcode == HFI1TID_OP_WRITE)
 		return 0;
-	return wqe->opcode == HFI1TID_OP_SEND ? solicited :
-						solicited | HFI1TID_IMM;
+	if (wqe->opcode == HFI1TID_OP_SEND_INV)
+		return flags | HFI1TID_INVALIDATE;
+	return wqe->opcode == HFI1TID_OP_SEND ? flags : flags | HFI1TID_IMM;
+}
+
+/* probe.c */
+void hfi1tid_probe_time(struct hfi1tid_qp *qp, enum hfi1tid_mark_kind kind,
+			u32 mark);
+void hfi1tid_probe_sample(struct hfi1tid_probe *probe);
+void hfi1tid_probe_note_loss(struct hfi1tid_qp *qp);
+void hfi1tid_probe_suspend(struct hfi1tid_qp *qp);
+void hfi1tid_probe_watch(struct hfi1tid_qp *qp);
+void hfi1tid_probe_timeout(struct hfi1tid_qp *qp);
+
+/* All before @end has been answered. Serials are compared as PSNs are. */
+static inline void hfi1tid_probe_reached(struct hfi1tid_qp *qp,
+					 enum hfi1tid_mark_kind kind, u32 end)
+{
+	struct hfi1tid_probe *probe = &qp->req.probe;
+
+	if (probe->timing == kind && psn_before(probe->mark, end))
+		hfi1tid_probe_sample(probe);
+}
+
+/*
+ * Ends the backoff. Where a needless probe repeats data, only a fresh measure
+ * of the round trip may, or a slow path would be probed on every request.
+ */
+static inline void hfi1tid_probe_hasten(struct hfi1tid_probe *probe)
+{
+	probe->hastened |= !!probe->backoff;
+	probe->backoff = 0;
 }
 
 /* responder.c: executing requests. */
 void hfi1tid_responder_receive(struct hfi1tid_qp *qp,
 			       struct hfi1tid_burst *burst);
+void hfi1tid_responder_receive_uc(struct hfi1tid_qp *qp,
+				  struct hfi1tid_burst *burst);
 void hfi1tid_responder_nak(struct hfi1tid_qp *qp, u8 syndrome);
+bool hfi1tid_responder_allows(struct hfi1tid_qp *qp,
+			      const struct hfi1tid_sge *range, u32 access);
 bool hfi1tid_responder_permits(struct hfi1tid_qp *qp,
 			       const struct hfi1tid_sge *range, u32 access);
-bool hfi1tid_responder_has_recv(struct hfi1tid_qp *qp, u32 promised);
 bool hfi1tid_responder_may_write(struct hfi1tid_qp *qp,
-				 const struct hfi1tid_header *hdr,
-				 u32 promised);
+				 const struct hfi1tid_header *hdr);
 void hfi1tid_responder_accept(struct hfi1tid_qp *qp, u32 num_psns, bool last);
+
+/* atomic.c */
+void hfi1tid_atomic_execute(struct hfi1tid_qp *qp,
+			    const struct hfi1tid_header *hdr);
+void hfi1tid_atomic_write(struct hfi1tid_qp *qp,
+			  const struct hfi1tid_header *hdr);
+void hfi1tid_atomic_repeat(struct hfi1tid_qp *qp, u32 psn);
 
 /* reply.c: answering them. */
 bool hfi1tid_reply_make_room(struct hfi1tid_qp *qp);

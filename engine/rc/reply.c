@@ -3,6 +3,7 @@
  * What the responder sends. An ACK or NAK tells the requester that all before
  * it has been answered, so it waits for the replies ahead of it.
  */
+#include "engine/congestion.h"
 #include "engine/rc/rc.h"
 #include "engine/tid/tid.h"
 
@@ -86,15 +87,15 @@ void hfi1tid_reply_abort(struct hfi1tid_qp *qp, u32 psn)
 	drop_from(qp, psn);
 	hfi1tid_tid_abort_responses(qp, psn);
 	qp->resp.psn = psn;
-	qp->resp.recv_status = (struct hfi1tid_status){};
+	qp->recv.status = (struct hfi1tid_status){};
 	hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_ACCESS);
 }
 
-static bool send_reply(struct hfi1tid_tx *tx)
+static bool send_reply(struct hfi1tid_tx *tx, u32 packets)
 {
 	struct hfi1tid_qp *qp = tx->qp;
 	struct hfi1tid_reply *reply = reply_at(&qp->resp, 0);
-	u32 len = min_t(u32, reply->range.length, HFI1TID_MAX_BURST);
+	u32 len = min(reply->range.length, packets << qp->mtu_shift);
 	bool last = len == reply->range.length;
 	struct hfi1tid_burst burst = {
 		.hdr.op = reply->op,
@@ -105,22 +106,24 @@ static bool send_reply(struct hfi1tid_tx *tx)
 		.hdr.len = len,
 		.hdr.msn = qp->resp.msn,
 		.hdr.value = reply->range.addr,
-		.data = hfi1tid_cursor_ranges(qp->init.pd, &reply->range, 0,
+		.data = hfi1tid_cursor_ranges(&qp->domain, &reply->range, 0,
 					      HFI1TID_ACCESS_REMOTE_READ),
 	};
-	int err = hfi1tid_send(tx, &burst);
+	int sent = packets ? hfi1tid_send(tx, &burst) : -EAGAIN;
 
-	if (err == -EAGAIN)
+	if (sent == -EAGAIN)
 		return false;
 
 	/* A late duplicate may well name memory that has since been freed. */
-	if (err && !reply->duplicate) {
+	if (sent < 0 && !reply->duplicate) {
 		hfi1tid_reply_abort(qp, reply->psn);
-	} else if (err || last) {
+	} else if (sent < 0 ||
+		   (u32)sent << qp->mtu_shift >= reply->range.length) {
 		drop_oldest(&qp->resp);
 	} else {
 		reply->started = true;
-		reply->psn = psn_add(reply->psn, len >> qp->mtu_shift);
+		len = sent << qp->mtu_shift;
+		reply->psn = psn_add(reply->psn, sent);
 		reply->range.addr += len;
 		reply->range.length -= len;
 	}
@@ -130,7 +133,7 @@ static bool send_reply(struct hfi1tid_tx *tx)
 static void fail_after_nak(struct hfi1tid_qp *qp, u8 syndrome)
 {
 	/* An event stands in where no receive completion tells of it. */
-	if (!qp->resp.recv_status.syndrome)
+	if (!qp->recv.status.syndrome)
 		qp->events |= BIT(syndrome == HFI1TID_AETH_NAK_ACCESS ?
 					  HFI1TID_EVENT_QP_ACCESS_ERR :
 					  HFI1TID_EVENT_QP_REQ_ERR);
@@ -149,7 +152,7 @@ static bool send_ack(struct hfi1tid_tx *tx)
 		.hdr.msn = resp->msn,
 	};
 
-	if (hfi1tid_send(tx, &burst))
+	if (hfi1tid_send(tx, &burst) < 0)
 		return false;
 
 	resp->ack_due = false;
@@ -171,10 +174,15 @@ bool hfi1tid_responder_step(struct hfi1tid_tx *tx)
 		return false;
 
 	if (resp->num_replies)
-		return send_reply(tx);
+		return send_reply(tx, hfi1tid_burst_limit(qp));
 	if (qp->tid && hfi1tid_tid_send_ack(tx))
 		return true;
-	if ((resp->ack_due || resp->nak_due) && !hfi1tid_tid_writes_open(qp))
-		return send_ack(tx);
-	return false;
+	if (tx->blocked || !(resp->ack_due || resp->nak_due) ||
+	    hfi1tid_tid_writes_open(qp))
+		return false;
+	/* After the last NAK, nothing could be sent again. */
+	if (qp->tid && hfi1tid_nak_is_fatal(resp->nak_due) &&
+	    hfi1tid_source_pending(&qp->tid->read_source))
+		return false;
+	return send_ack(tx);
 }

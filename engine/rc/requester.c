@@ -3,10 +3,12 @@
  * Sending requests. A WQE becomes a request, with its PSNs, only when nothing
  * but the window holds it back; so a repeat needs none of those checks.
  */
+#include "engine/congestion.h"
 #include "engine/rc/rc.h"
 #include "engine/tid/tid.h"
+#include "engine/trace.h"
+#include "engine/ud.h"
 
-#define INITIAL_WINDOW 16U
 #define MAX_UDP_WINDOW 256U
 /* A local link loses nothing; its window only makes ACKs show progress. */
 #define LOCAL_WINDOW_BYTES (16U << 20)
@@ -15,23 +17,23 @@
 
 void hfi1tid_requester_start(struct hfi1tid_qp *qp)
 {
+	u32 local = LOCAL_WINDOW_BYTES >> qp->mtu_shift;
 	struct hfi1tid_requester *req = &qp->req;
 
+	req->halted = false;
 	req->acked_psn = qp->attr.sq_psn & HFI1TID_PSN_MASK;
 	req->next_psn = req->acked_psn;
 	req->fresh_psn = req->acked_psn;
 	req->retries = qp->attr.retry_cnt;
 	req->rnr_retries = qp->attr.rnr_retry;
 
-	if (qp->path.link == HFI1TID_LINK_UDP) {
-		req->window = INITIAL_WINDOW;
-		req->max_window =
-			min(qp->dev->config.rx_capacity >> qp->mtu_shift,
-			    MAX_UDP_WINDOW);
-	} else {
-		req->window = LOCAL_WINDOW_BYTES >> qp->mtu_shift;
-		req->max_window = req->window;
-	}
+	if (qp->path.link == HFI1TID_LINK_UDP && hfi1tid_qp_reliable(qp))
+		hfi1tid_window_init(&req->window, HFI1TID_INITIAL_WINDOW,
+				    min(qp->dev->config.rx_capacity >>
+						qp->mtu_shift,
+					MAX_UDP_WINDOW));
+	else
+		hfi1tid_window_init(&req->window, local, local);
 }
 
 static bool must_wait(struct hfi1tid_qp *qp, struct hfi1tid_request *request)
@@ -43,6 +45,10 @@ static bool must_wait(struct hfi1tid_qp *qp, struct hfi1tid_request *request)
 	if (hfi1tid_request_wqe(request)->flags & HFI1TID_WQE_FENCE &&
 	    (replies || req->open[HFI1TID_REQ_TID_READ]))
 		return true;
+	/* An earlier request may need the key again, to be repeated. */
+	if (hfi1tid_request_wqe(request)->opcode == HFI1TID_OP_LOCAL_INV &&
+	    req->head != req->tail)
+		return true;
 	if (psn_span(req->acked_psn, req->next_psn) + request->num_psns >
 	    MAX_OPEN_PSNS)
 		return true;
@@ -53,21 +59,52 @@ static bool must_wait(struct hfi1tid_qp *qp, struct hfi1tid_request *request)
 	       !request->internal && replies >= qp->attr.max_rd_atomic;
 }
 
-static bool admit(struct hfi1tid_qp *qp)
+/* Returns false if it must be tried again. */
+static bool change_key(struct hfi1tid_tx *tx, struct hfi1tid_request *request)
 {
+	const struct hfi1tid_send_wqe *wqe = hfi1tid_request_wqe(request);
+	const struct hfi1tid_domain *domain = &tx->qp->domain;
+	enum hfi1tid_cause cause;
+	int err;
+
+	if (wqe->opcode == HFI1TID_OP_LOCAL_INV)
+		err = hfi1tid_key_invalidate(domain, wqe->invalidate_key,
+					     &cause);
+	else
+		err = hfi1tid_key_bind(domain, wqe, &cause);
+
+	if (err == -EAGAIN) {
+		tx->budget = 0;
+		return false;
+	}
+	if (err)
+		request->status =
+			(struct hfi1tid_status){ HFI1TID_MW_BIND_ERR, cause };
+	tx->budget -= HFI1TID_BURST_COST;
+	return true;
+}
+
+static bool admit(struct hfi1tid_tx *tx)
+{
+	struct hfi1tid_qp *qp = tx->qp;
 	struct hfi1tid_requester *req = &qp->req;
 	struct hfi1tid_request *request = hfi1tid_request_at(qp, req->tail);
 
-	if (req->halted || req->tail - req->head == req->ring.depth ||
+	if (req->halted || qp->attr.qp_state != HFI1TID_QPS_RTS ||
+	    req->tail - req->head == req->ring.depth ||
 	    !hfi1tid_fetch_send(qp, request))
 		return false;
 
 	request->psn = req->next_psn;
-	request->num_psns = hfi1tid_qp_packets(qp, request->length);
+	if (request->kind != HFI1TID_REQ_LOCAL)
+		request->num_psns = hfi1tid_qp_packets(qp, request->length);
 	if (!request->status.syndrome) {
 		if (qp->tid && !hfi1tid_tid_choose(qp, request))
 			return false;
 		if (must_wait(qp, request))
+			return false;
+		if (request->kind == HFI1TID_REQ_LOCAL &&
+		    !change_key(tx, request))
 			return false;
 	}
 
@@ -93,68 +130,81 @@ void hfi1tid_requester_sent(struct hfi1tid_qp *qp, u32 num_psns)
 		req->fresh_psn = req->next_psn;
 	if (psn_span(request->psn, req->next_psn) == request->num_psns)
 		req->next++;
+
+	if (hfi1tid_qp_reliable(qp))
+		hfi1tid_trace(rc_sender, qp, req->acked_psn, req->next_psn,
+			      req->window.size, req->retries);
+	else
+		hfi1tid_requester_answered(qp, num_psns);
 }
 
-static u32 window_room(const struct hfi1tid_requester *req)
-{
-	u32 open = psn_span(req->acked_psn, req->next_psn);
-
-	return req->window > open ? req->window - open : 0;
-}
-
-static bool send_message(struct hfi1tid_tx *tx, struct hfi1tid_request *request,
-			 u32 sent)
+static struct hfi1tid_header message_header(struct hfi1tid_qp *qp,
+					    struct hfi1tid_request *request,
+					    u32 done, u32 packets)
 {
 	const struct hfi1tid_send_wqe *wqe = hfi1tid_request_wqe(request);
-	struct hfi1tid_qp *qp = tx->qp;
-	struct hfi1tid_requester *req = &qp->req;
-	u32 offset = sent << qp->mtu_shift;
-	u32 room = window_room(req);
-	struct hfi1tid_burst burst;
-	u32 packets;
-	int err;
-
-	packets = min(request->num_psns - sent,
-		      (u32)HFI1TID_MAX_BURST >> qp->mtu_shift);
-	packets = min(packets, room);
-	if (!packets)
-		return false;
-
-	burst.hdr = (struct hfi1tid_header){
+	struct hfi1tid_header hdr = {
 		.op = wqe->opcode < HFI1TID_OP_SEND ? HFI1TID_WRITE :
 						      HFI1TID_SEND,
-		.flags = sent ? 0 : HFI1TID_FIRST,
-		.psn = req->next_psn,
-		.len = min(packets << qp->mtu_shift, request->length - offset),
+		.flags = qp->transport | (done ? 0 : HFI1TID_FIRST),
+		.psn = qp->req.next_psn,
+		.len = min(packets << qp->mtu_shift,
+			   request->length - (done << qp->mtu_shift)),
 		.remote = { wqe->remote_addr, request->length, wqe->rkey },
 		.imm = wqe->imm,
 	};
-	if (sent + packets == request->num_psns)
-		burst.hdr.flags |= HFI1TID_LAST | HFI1TID_ACK_REQ |
-				   hfi1tid_wqe_end_flags(wqe);
-	else if (packets == room ||
-		 req->since_ack_req + packets >= req->window / 4)
-		burst.hdr.flags |= HFI1TID_ACK_REQ;
 
-	if (wqe->flags & HFI1TID_WQE_INLINE)
-		burst.data = hfi1tid_cursor_flat((u8 *)wqe->sge + offset,
-						 burst.hdr.len);
-	else
-		burst.data = hfi1tid_cursor_ranges(qp->init.pd, wqe->sge,
-						   offset,
-						   HFI1TID_ACCESS_LOCAL_READ);
+	if (wqe->opcode == HFI1TID_OP_SEND_INV)
+		put_unaligned_be32(wqe->invalidate_key, &hdr.imm);
+	if (done + packets == request->num_psns)
+		hdr.flags |= HFI1TID_LAST | hfi1tid_wqe_end_flags(wqe);
+	return hdr;
+}
 
-	err = hfi1tid_send(tx, &burst);
-	if (err == -EFAULT)
-		hfi1tid_request_fail(qp, request, HFI1TID_LOC_PROT_ERR,
-				     burst.data.error);
-	if (err)
+static bool send_message(struct hfi1tid_tx *tx, struct hfi1tid_request *request,
+			 u32 done)
+{
+	struct hfi1tid_qp *qp = tx->qp;
+	struct hfi1tid_requester *req = &qp->req;
+	struct hfi1tid_window *window = &req->window;
+	u32 room = hfi1tid_window_room(window,
+				       psn_span(req->acked_psn, req->next_psn));
+	u32 interval = hfi1tid_answer_interval(qp, window);
+	u32 packets = min(request->num_psns - done, room);
+	struct hfi1tid_burst burst;
+	bool asks;
+	int sent;
+
+	if (packets)
+		packets = min(packets,
+			      min_t(u32, interval, hfi1tid_burst_limit(qp)));
+	if (!packets)
 		return false;
 
-	req->since_ack_req = burst.hdr.flags & HFI1TID_ACK_REQ ?
-				     0 :
-				     req->since_ack_req + packets;
-	hfi1tid_requester_sent(qp, packets);
+	burst.hdr = message_header(qp, request, done, packets);
+	burst.data = hfi1tid_request_data(qp, request, done << qp->mtu_shift);
+	burst.grh = NULL;
+	asks = hfi1tid_qp_reliable(qp) &&
+	       (burst.hdr.flags & HFI1TID_LAST || packets == room ||
+		window->unasked + packets >= interval);
+	if (asks)
+		burst.hdr.flags |= HFI1TID_ACK_REQ;
+
+	sent = hfi1tid_send(tx, &burst);
+	if (sent == -EFAULT)
+		hfi1tid_request_fail(qp, request, HFI1TID_LOC_PROT_ERR,
+				     burst.data.error);
+	if (sent < 0)
+		return false;
+
+	window->unasked += sent;
+	if (asks && (u32)sent == packets) {
+		window->unasked = 0;
+		if (req->next_psn == req->fresh_psn)
+			hfi1tid_probe_time(qp, HFI1TID_MARK_PSN,
+					   psn_add(req->next_psn, sent - 1));
+	}
+	hfi1tid_requester_sent(qp, sent);
 	return true;
 }
 
@@ -180,10 +230,16 @@ static bool send_read_or_atomic(struct hfi1tid_tx *tx,
 	} else if (wqe->opcode == HFI1TID_OP_CMP_SWAP) {
 		burst.hdr.op = HFI1TID_CMP_SWAP;
 		burst.hdr.compare = wqe->compare;
+	} else if (wqe->opcode == HFI1TID_OP_ATOMIC_WRITE) {
+		/* These are bytes of memory, not a number. */
+		burst.hdr.op = HFI1TID_ATOMIC_WRITE;
+		burst.hdr.value = get_unaligned_be64(&wqe->swap_add);
 	}
 
-	if (hfi1tid_send(tx, &burst))
+	if (hfi1tid_send(tx, &burst) < 0)
 		return false;
+	if (qp->req.next_psn == qp->req.fresh_psn)
+		hfi1tid_probe_time(qp, HFI1TID_MARK_PSN, qp->req.next_psn);
 	hfi1tid_requester_sent(qp, request->num_psns - answered);
 	return true;
 }
@@ -197,7 +253,7 @@ static bool send_request(struct hfi1tid_tx *tx)
 
 	if (qp->deadline[HFI1TID_TIMER_RNR])
 		return false;
-	if (req->next == req->tail && !admit(qp))
+	if (req->next == req->tail && !admit(tx))
 		return false;
 
 	request = hfi1tid_request_at(qp, req->next);
@@ -207,7 +263,13 @@ static bool send_request(struct hfi1tid_tx *tx)
 	done = psn_span(request->psn, req->next_psn);
 	switch (request->kind) {
 	case HFI1TID_REQ_MESSAGE:
+		if (qp->transport == HFI1TID_UD)
+			return hfi1tid_ud_send(tx, request);
 		return send_message(tx, request, done);
+	case HFI1TID_REQ_LOCAL:
+		req->next++;
+		hfi1tid_requester_retire_local(qp);
+		return true;
 	case HFI1TID_REQ_TID_WRITE:
 		return hfi1tid_tid_request_write(tx, request, done);
 	case HFI1TID_REQ_TID_READ:
@@ -224,8 +286,8 @@ bool hfi1tid_requester_step(struct hfi1tid_tx *tx)
 
 	if (send_request(tx))
 		return true;
-	if (!qp->tid || tx->blocked || qp->attr.qp_state != HFI1TID_QPS_RTS)
+	if (!qp->tid || tx->blocked || !hfi1tid_qp_sending(qp))
 		return false;
 	return hfi1tid_tid_rerequest_read(tx) ||
-	       hfi1tid_tid_send_write_data(tx);
+	       hfi1tid_tid_send_write_data(tx) || hfi1tid_tid_send_resync(tx);
 }

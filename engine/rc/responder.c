@@ -1,20 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Executing the peer's requests, in PSN order. */
 #include "engine/rc/rc.h"
+#include "engine/recv.h"
 #include "engine/tid/tid.h"
+#include "engine/trace.h"
 
-/* The NAK names the expected PSN. All after it is dropped until that comes. */
+/*
+ * The NAK names the expected PSN. All after it is dropped until that comes.
+ * UC drops the message instead, and fails only for a bad receive WQE.
+ */
 void hfi1tid_responder_nak(struct hfi1tid_qp *qp, u8 syndrome)
 {
-	qp->resp.nak_due = syndrome;
-	qp->resp.discarding = true;
+	struct hfi1tid_responder *resp = &qp->resp;
+
+	hfi1tid_trace(rc_receive_error, qp, resp->psn, syndrome, resp->offset,
+		      resp->msn);
+	if (hfi1tid_qp_reliable(qp)) {
+		resp->nak_due = syndrome;
+		resp->discarding = true;
+		return;
+	}
+
+	hfi1tid_qp_count(qp, HFI1TID_CNT_UNRELIABLE_DROPS, 1);
+	resp->offset = 0;
+	if (qp->recv.status.syndrome)
+		hfi1tid_qp_fail(qp);
 }
 
-/* The oldest receive WQE reports this once the NAK has gone out. */
+/* The receive WQE reports what the peer did, once the NAK has gone out. */
 static void fail_recv(struct hfi1tid_qp *qp, enum hfi1tid_syndrome syndrome,
 		      enum hfi1tid_cause cause, u8 nak)
 {
-	qp->resp.recv_status = (struct hfi1tid_status){ syndrome, cause };
+	if (hfi1tid_qp_reliable(qp))
+		qp->recv.status = (struct hfi1tid_status){ syndrome, cause };
 	hfi1tid_responder_nak(qp, nak);
 }
 
@@ -25,8 +43,9 @@ void hfi1tid_responder_accept(struct hfi1tid_qp *qp, u32 num_psns, bool last)
 		qp->resp.msn = psn_add(qp->resp.msn, 1);
 }
 
-static bool qp_permits(struct hfi1tid_qp *qp, const struct hfi1tid_sge *range,
-		       u32 access)
+/* This check and the next two send the NAK when they return false. */
+bool hfi1tid_responder_allows(struct hfi1tid_qp *qp,
+			      const struct hfi1tid_sge *range, u32 access)
 {
 	hfi1tid_qp_count(qp, HFI1TID_CNT_RDMA_REQUESTS, 1);
 	if (qp->attr.qp_access_flags & access &&
@@ -39,42 +58,42 @@ static bool qp_permits(struct hfi1tid_qp *qp, const struct hfi1tid_sge *range,
 	return false;
 }
 
-/* This check and the next two send the NAK when they return false. */
 bool hfi1tid_responder_permits(struct hfi1tid_qp *qp,
 			       const struct hfi1tid_sge *range, u32 access)
 {
-	if (!qp_permits(qp, range, access))
+	if (!hfi1tid_responder_allows(qp, range, access))
 		return false;
-	if (!hfi1tid_check_ranges(qp->init.pd, range, 1, access))
+	if (!hfi1tid_check_ranges(&qp->domain, range, 1, access))
 		return true;
 
 	hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_ACCESS);
 	return false;
 }
 
-/* @promised receive WQEs are kept for TID WRITEs still arriving. */
-bool hfi1tid_responder_has_recv(struct hfi1tid_qp *qp, u32 promised)
+static bool take_recv(struct hfi1tid_qp *qp)
 {
-	if (hfi1tid_queue_backlog(&qp->rq) > promised)
+	if (hfi1tid_recv_take(qp))
 		return true;
 
-	hfi1tid_qp_count(qp, HFI1TID_CNT_RNR_NAKS, 1);
+	if (hfi1tid_qp_reliable(qp))
+		hfi1tid_qp_count(qp, HFI1TID_CNT_RNR_NAKS, 1);
 	hfi1tid_responder_nak(qp, HFI1TID_AETH_RNR | qp->attr.min_rnr_timer);
 	return false;
 }
 
 /* The whole range is checked at the start, so a bad one changes nothing. */
 bool hfi1tid_responder_may_write(struct hfi1tid_qp *qp,
-				 const struct hfi1tid_header *hdr, u32 promised)
+				 const struct hfi1tid_header *hdr)
 {
 	bool has_imm = hdr->flags & HFI1TID_IMM;
 	enum hfi1tid_cause cause;
 
-	if (!qp_permits(qp, &hdr->remote, HFI1TID_ACCESS_REMOTE_WRITE) ||
-	    (has_imm && !hfi1tid_responder_has_recv(qp, promised)))
+	if (!hfi1tid_responder_allows(qp, &hdr->remote,
+				      HFI1TID_ACCESS_REMOTE_WRITE) ||
+	    (has_imm && !take_recv(qp)))
 		return false;
 
-	cause = hfi1tid_check_ranges(qp->init.pd, &hdr->remote, 1,
+	cause = hfi1tid_check_ranges(&qp->domain, &hdr->remote, 1,
 				     HFI1TID_ACCESS_REMOTE_WRITE);
 	if (cause && has_imm)
 		fail_recv(qp, HFI1TID_LOC_ACCESS_ERR, cause,
@@ -84,43 +103,47 @@ bool hfi1tid_responder_may_write(struct hfi1tid_qp *qp,
 	return !cause;
 }
 
-static bool take_recv(struct hfi1tid_qp *qp)
+static bool invalidate(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 {
-	struct hfi1tid_status status;
+	enum hfi1tid_cause cause;
+	int err;
 
-	if (!hfi1tid_responder_has_recv(qp, 0))
-		return false;
-
-	status = hfi1tid_fetch_recv(qp);
-	if (status.syndrome)
-		fail_recv(qp, status.syndrome, status.cause,
-			  HFI1TID_AETH_NAK_OPERATION);
-	return !status.syndrome;
+	/* On a loop link the sender may be holding that very key. */
+	hfi1tid_cursor_release(&burst->data);
+	err = hfi1tid_key_invalidate(
+		&qp->domain, get_unaligned_be32(&burst->hdr.imm), &cause);
+	if (err == -EAGAIN)
+		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_SEQUENCE);
+	else if (err)
+		fail_recv(qp, HFI1TID_LOC_ACCESS_ERR, cause,
+			  HFI1TID_AETH_NAK_ACCESS);
+	return !err;
 }
 
 static bool place_send(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 {
 	const struct hfi1tid_header *hdr = &burst->hdr;
-	struct hfi1tid_responder *resp = &qp->resp;
-	struct hfi1tid_cursor dest;
+	bool last = hdr->flags & HFI1TID_LAST;
+	u32 offset = qp->resp.offset;
 
-	if (hdr->flags & HFI1TID_FIRST && !take_recv(qp))
-		return false;
-	if (hdr->len > resp->recv_length - resp->offset) {
+	if (hdr->flags & HFI1TID_FIRST) {
+		if (!take_recv(qp))
+			return false;
+		if (!hfi1tid_recv_check(qp))
+			goto bad_wqe;
+	}
+	if (hdr->len > qp->recv.length - offset) {
 		fail_recv(qp, HFI1TID_LOC_LEN_ERR, HFI1TID_CAUSE_LENGTH,
 			  HFI1TID_AETH_NAK_INVALID);
 		return false;
 	}
+	if (hfi1tid_recv_place(qp, offset, &burst->data, hdr->len, last))
+		return !last || !(hdr->flags & HFI1TID_INVALIDATE) ||
+		       invalidate(qp, burst);
 
-	dest = hfi1tid_cursor_ranges(qp->init.pd, resp->recv_sge, resp->offset,
-				     HFI1TID_ACCESS_LOCAL_WRITE);
-	if (!hfi1tid_cursor_place(&dest, &burst->data, hdr->len,
-				  hdr->flags & HFI1TID_LAST))
-		return true;
-
-	if (dest.error)
-		fail_recv(qp, HFI1TID_LOC_PROT_ERR, dest.error,
-			  HFI1TID_AETH_NAK_OPERATION);
+bad_wqe:
+	if (qp->recv.status.syndrome)
+		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_OPERATION);
 	return false;
 }
 
@@ -133,11 +156,10 @@ static bool place_write(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 	u32 left;
 
 	if (hdr->flags & HFI1TID_FIRST) {
-		if (!hfi1tid_responder_may_write(qp, hdr, 0))
+		if (!hfi1tid_responder_may_write(qp, hdr))
 			return false;
 		resp->target = hdr->remote;
-	} else if (hdr->flags & HFI1TID_IMM &&
-		   !hfi1tid_responder_has_recv(qp, 0)) {
+	} else if (hdr->flags & HFI1TID_IMM && !take_recv(qp)) {
 		return false;
 	}
 
@@ -147,7 +169,7 @@ static bool place_write(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 		return false;
 	}
 
-	dest = hfi1tid_cursor_ranges(qp->init.pd, &resp->target, resp->offset,
+	dest = hfi1tid_cursor_ranges(&qp->domain, &resp->target, resp->offset,
 				     HFI1TID_ACCESS_REMOTE_WRITE);
 	if (!hfi1tid_cursor_place(&dest, &burst->data, hdr->len, last))
 		return true;
@@ -172,8 +194,12 @@ static void end_message(struct hfi1tid_qp *qp, const struct hfi1tid_header *hdr)
 				     HFI1TID_OP_RECV_WRITE_IMM;
 	} else if (hdr->op == HFI1TID_WRITE) {
 		return;
+	} else if (hdr->flags & HFI1TID_INVALIDATE) {
+		cqe.invalidated_key = get_unaligned_be32(&hdr->imm);
+		cqe.opcode = HFI1TID_OP_RECV_INV;
 	}
-	hfi1tid_complete_recv(qp, &cqe, hdr->flags & HFI1TID_SOLICITED);
+	hfi1tid_recv_complete(qp, &qp->recv.ticket, &cqe,
+			      hdr->flags & HFI1TID_SOLICITED);
 }
 
 static void execute_message(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
@@ -206,70 +232,6 @@ static void execute_read(struct hfi1tid_qp *qp,
 	hfi1tid_reply_read(qp, hdr, false);
 	hfi1tid_responder_accept(qp, hfi1tid_qp_packets(qp, hdr->remote.length),
 				 true);
-}
-
-static bool apply_atomic(u64 *word, const struct hfi1tid_header *hdr, u64 *old)
-{
-	u64 guess;
-
-	if (hdr->op == HFI1TID_CMP_SWAP)
-		return !hfi1tid_host_cmpxchg(word, hdr->compare, hdr->value,
-					     old);
-
-	*old = 0;
-	do {
-		guess = *old;
-		if (hfi1tid_host_cmpxchg(word, guess, guess + hdr->value, old))
-			return false;
-	} while (*old != guess);
-	return true;
-}
-
-static bool modify_word(struct hfi1tid_qp *qp, const struct hfi1tid_header *hdr,
-			u64 *old)
-{
-	struct hfi1tid_sge range = hdr->remote;
-	struct hfi1tid_cursor word = hfi1tid_cursor_ranges(
-		qp->init.pd, &range, 0, HFI1TID_ACCESS_REMOTE_ATOMIC);
-	bool done;
-
-	range.length = sizeof(u64);
-	if (!qp_permits(qp, &range, HFI1TID_ACCESS_REMOTE_ATOMIC))
-		return false;
-	if (range.addr % sizeof(u64)) {
-		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_INVALID);
-		return false;
-	}
-
-	done = !hfi1tid_cursor_map(&word, sizeof(u64)) &&
-	       apply_atomic((u64 *)word.addr, hdr, old);
-	hfi1tid_cursor_release(&word);
-	if (!done)
-		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_ACCESS);
-	return done;
-}
-
-static void execute_atomic(struct hfi1tid_qp *qp,
-			   const struct hfi1tid_header *hdr)
-{
-	struct hfi1tid_responder *resp = &qp->resp;
-	u64 result;
-
-	if (!hfi1tid_reply_make_room(qp))
-		return;
-	if (hfi1tid_is_opfn(hdr))
-		result = hfi1tid_opfn_requested(qp, hdr->compare);
-	else if (!modify_word(qp, hdr, &result))
-		return;
-
-	resp->atomics[resp->next_atomic].psn = hdr->psn;
-	resp->atomics[resp->next_atomic].result = result;
-	resp->next_atomic = (resp->next_atomic + 1) % HFI1TID_MAX_REPLIES;
-	if (resp->num_atomics < HFI1TID_MAX_REPLIES)
-		resp->num_atomics++;
-
-	hfi1tid_reply_atomic(qp, hdr->psn, result, false);
-	hfi1tid_responder_accept(qp, 1, true);
 }
 
 /* A message's packets come in order, and all but its last are full. */
@@ -313,26 +275,10 @@ static void execute(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 		hfi1tid_tid_execute_write(qp, hdr);
 	else if (hdr->op == HFI1TID_TID_READ_REQ)
 		hfi1tid_tid_execute_read(qp, burst);
+	else if (hdr->op == HFI1TID_ATOMIC_WRITE)
+		hfi1tid_atomic_write(qp, hdr);
 	else
-		execute_atomic(qp, hdr);
-}
-
-static void repeat_atomic(struct hfi1tid_qp *qp, u32 psn)
-{
-	const struct hfi1tid_responder *resp = &qp->resp;
-	u32 age;
-
-	/* Newest first: an old result may have the PSN of an earlier lap. */
-	for (age = 1; age <= resp->num_atomics; age++) {
-		u32 i = (resp->next_atomic + HFI1TID_MAX_REPLIES - age) %
-			HFI1TID_MAX_REPLIES;
-
-		if (resp->atomics[i].psn == psn) {
-			hfi1tid_reply_atomic(qp, psn, resp->atomics[i].result,
-					     true);
-			return;
-		}
-	}
+		hfi1tid_atomic_execute(qp, hdr);
 }
 
 static void repeat_message(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst,
@@ -367,11 +313,43 @@ static void repeat(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 		hfi1tid_tid_repeat_write(qp, hdr);
 	else if (hdr->op == HFI1TID_TID_READ_REQ)
 		hfi1tid_source_regrant(qp, &qp->tid->read_source, burst);
+	else if (hdr->op == HFI1TID_ATOMIC_WRITE)
+		hfi1tid_reply_read(
+			qp, &(struct hfi1tid_header){ .psn = hdr->psn }, true);
 	else if (hdr->op != HFI1TID_READ)
-		repeat_atomic(qp, hdr->psn);
+		hfi1tid_atomic_repeat(qp, hdr->psn);
 	else if (qp->attr.qp_access_flags & HFI1TID_ACCESS_REMOTE_READ &&
 		 hfi1tid_qp_packets(qp, hdr->remote.length) <= behind)
 		hfi1tid_reply_read(qp, hdr, true);
+}
+
+static void note_arrival(struct hfi1tid_qp *qp)
+{
+	if (likely(qp->resp.established))
+		return;
+
+	qp->resp.established = true;
+	if (qp->attr.qp_state == HFI1TID_QPS_RTR)
+		qp->events |= BIT(HFI1TID_EVENT_COMM_EST);
+}
+
+/* A gap costs the message that it is in; the next one may start anywhere. */
+void hfi1tid_responder_receive_uc(struct hfi1tid_qp *qp,
+				  struct hfi1tid_burst *burst)
+{
+	struct hfi1tid_header *hdr = &burst->hdr;
+
+	note_arrival(qp);
+	hdr->flags &= ~(HFI1TID_ACK_REQ | HFI1TID_INVALIDATE);
+	if (hdr->flags & HFI1TID_FIRST) {
+		qp->resp.offset = 0;
+		qp->resp.psn = hdr->psn;
+	}
+
+	if (hdr->op <= HFI1TID_WRITE && hdr->psn == qp->resp.psn)
+		execute(qp, burst);
+	else
+		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_SEQUENCE);
 }
 
 void hfi1tid_responder_receive(struct hfi1tid_qp *qp,
@@ -380,16 +358,14 @@ void hfi1tid_responder_receive(struct hfi1tid_qp *qp,
 	struct hfi1tid_responder *resp = &qp->resp;
 	const struct hfi1tid_header *hdr = &burst->hdr;
 
-	if (unlikely(!resp->established)) {
-		resp->established = true;
-		if (qp->attr.qp_state == HFI1TID_QPS_RTR)
-			qp->events |= BIT(HFI1TID_EVENT_COMM_EST);
-	}
+	note_arrival(qp);
 	if (hdr->op >= HFI1TID_TID_WRITE_REQ && !hfi1tid_tid_admits(qp, burst))
 		return;
 
 	if (hdr->op == HFI1TID_TID_WRITE_DATA) {
 		hfi1tid_tid_receive_write_data(qp, burst);
+	} else if (hdr->op == HFI1TID_TID_RESYNC) {
+		hfi1tid_tid_receive_resync(qp, burst);
 	} else if (psn_before(hdr->psn, resp->psn)) {
 		repeat(qp, burst);
 	} else if (hdr->psn == resp->psn) {

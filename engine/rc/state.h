@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* The two halves of a reliable connection. */
+/* The two halves of a connection. UC and UD use what they need of them. */
 #ifndef HFI1TID_RC_STATE_H
 #define HFI1TID_RC_STATE_H
 
 #include "engine/burst.h"
+#include "engine/window.h"
 
 /* Why a WQE failed. All zero is success. */
 struct hfi1tid_status {
@@ -11,10 +12,18 @@ struct hfi1tid_status {
 	u8 cause;
 };
 
+/* What it takes to complete a receive WQE that has left its queue. */
+struct hfi1tid_recv_ticket {
+	u64 wr_id;
+	u32 index;
+	bool held;
+};
+
 enum hfi1tid_request_kind {
 	HFI1TID_REQ_MESSAGE, /* a SEND or WRITE: an ACK completes it */
 	HFI1TID_REQ_READ,
 	HFI1TID_REQ_ATOMIC,
+	HFI1TID_REQ_LOCAL, /* changes a key, and takes no PSN */
 	HFI1TID_REQ_TID_WRITE,
 	HFI1TID_REQ_TID_READ,
 	HFI1TID_NUM_REQ_KINDS,
@@ -36,6 +45,25 @@ struct hfi1tid_request_ring {
 	u32 stride;
 };
 
+/* What ends the round trip that is being timed. */
+enum hfi1tid_mark_kind {
+	HFI1TID_MARK_NONE,
+	HFI1TID_MARK_PSN,
+	HFI1TID_MARK_SERIAL, /* of TID WRITE data */
+};
+
+struct hfi1tid_probe {
+	u64 started;
+	u32 mark;
+	u32 round_trip_ns;
+	u32 deviation_ns;
+	u8 timing;
+	u8 backoff; /* doublings of the delay */
+	u8 lossy;
+	bool hastened; /* the timer was started with a longer delay */
+	bool progress; /* since the timer was started */
+};
+
 struct hfi1tid_requester {
 	struct hfi1tid_request_ring ring;
 	/* Requests: the oldest, the one being sent, and the end. */
@@ -50,15 +78,15 @@ struct hfi1tid_requester {
 	u32 next_psn;
 	u32 fresh_psn;
 
-	u32 window; /* in packets */
-	u32 max_window;
-	u32 since_ack_req;
+	struct hfi1tid_window window;
+	struct hfi1tid_probe probe;
 
 	u8 retries;
 	u8 rnr_retries;
 	bool progress; /* since the retry timer was started */
 	bool rewound; /* and nothing has been answered since */
 	bool halted; /* a request has failed; it waits to be the oldest */
+	bool draining; /* in SQD, with requests still open */
 	/* Of a failed internal request, for the WQE that it served. */
 	struct hfi1tid_status inherited;
 };
@@ -88,11 +116,6 @@ struct hfi1tid_responder {
 	u8 message_op;
 	u32 offset; /* 0 between messages */
 	struct hfi1tid_sge target;
-
-	/* The checked copy of the oldest receive WQE, while a SEND fills it. */
-	u32 recv_length;
-	struct hfi1tid_sge recv_sge[HFI1TID_MAX_SGE];
-	struct hfi1tid_status recv_status;
 
 	struct hfi1tid_reply replies[HFI1TID_MAX_REPLIES];
 	u32 first_reply;

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * The payload of a WRITE RESP or READ REQ: the TID list, the bytes left of the
- * request, the number of packets that have arrived and, if any, their map.
+ * request, the feedback, the number of packets that have arrived and, if any,
+ * their map.
  */
 #include "engine/tid/tid.h"
 
-#define TRAILER_LEN 8
+#define TRAILER_LEN 16
 #define MAP_LEN ALIGN(HFI1TID_SEGMENT_PACKETS / 8, 4)
 
 /* @hdr has the opcode and the fields particular to it. */
@@ -23,7 +24,9 @@ int hfi1tid_grant_send(struct hfi1tid_tx *tx, const struct hfi1tid_grant *grant,
 	for (i = 0; i < grant->num_tids; i++, end += sizeof(u32))
 		put_unaligned_le32(grant->tids[i], end);
 	put_unaligned_be32(grant->rest, end);
-	put_unaligned_be32(grant->arrived, end + 4);
+	put_unaligned_be32(grant->heard.serial, end + 4);
+	put_unaligned_be32(grant->heard.received, end + 8);
+	put_unaligned_be32(grant->arrived, end + 12);
 	end += TRAILER_LEN;
 	if (grant->arrived) {
 		memcpy(end, grant->map, sizeof(grant->map));
@@ -72,8 +75,10 @@ bool hfi1tid_grant_parse(struct hfi1tid_qp *qp, struct hfi1tid_grant *grant,
 	if (end - next < TRAILER_LEN)
 		return false;
 	grant->rest = get_unaligned_be32(next);
+	grant->heard.serial = get_unaligned_be32(next + 4);
+	grant->heard.received = get_unaligned_be32(next + 8);
 	grant->arrived =
-		min_t(u32, get_unaligned_be32(next + 4), grant->packets);
+		min_t(u32, get_unaligned_be32(next + 12), grant->packets);
 	next += TRAILER_LEN;
 	if (!grant->arrived)
 		return true;

@@ -94,7 +94,10 @@ bool hfi1tid_is_opfn(const struct hfi1tid_header *hdr)
 /* Returns the reply; 0 refuses. */
 u64 hfi1tid_opfn_requested(struct hfi1tid_qp *qp, u64 params)
 {
-	return qp->tid && adopt(qp, params) ? own_params(qp) : 0;
+	/* With TID RDMA turned off, a QP keeps only to what it has agreed. */
+	if (!qp->tid || (!qp->tid_threshold && !qp->tid->peer.segment_size))
+		return 0;
+	return adopt(qp, params) ? own_params(qp) : 0;
 }
 
 void hfi1tid_opfn_replied(struct hfi1tid_qp *qp, u64 params)

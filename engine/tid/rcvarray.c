@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A segment takes its entries first, and then a flow and its share of the
+ * budget. Each has a queue that nobody passes, so service goes round segment by
+ * segment, and a held flow drains and comes free.
+ */
 #include "engine/tid/rcvarray.h"
+#include "engine/trace.h"
 
-#define GROUP_FULL 0xff
 #define ALL_FLOWS 0xffffffffU
-
-/* A flow PSN. The highest value of each of its parts is reserved. */
-#define SEQUENCE_BITS 11
-#define SEQUENCE_MASK 0x7ffU
 #define GENERATIONS 0xfffffU
 
-struct hfi1tid_rcvarray *hfi1tid_rcvarray_create(u32 capacity)
+struct hfi1tid_rcvarray *
+hfi1tid_rcvarray_create(const struct hfi1tid_dev_config *config)
 {
 	struct hfi1tid_rcvarray *array = hfi1tid_host_alloc(sizeof(*array));
 	u32 i;
@@ -18,153 +20,183 @@ struct hfi1tid_rcvarray *hfi1tid_rcvarray_create(u32 capacity)
 		return NULL;
 
 	hfi1tid_lock_init(&array->lock);
-	INIT_LIST_HEAD(&array->free);
-	INIT_LIST_HEAD(&array->used);
-	INIT_LIST_HEAD(&array->full);
-	INIT_LIST_HEAD(&array->waiters);
-	array->free_entries = HFI1TID_RCVARRAY_ENTRIES;
-	array->capacity = capacity;
-	for (i = 0; i < HFI1TID_GROUPS; i++)
-		list_add_tail(&array->groups[i].list, &array->free);
+	hfi1tid_pool_init(&array->shared);
+	INIT_LIST_HEAD(&array->ranges);
+	INIT_LIST_HEAD(&array->flow_waiters);
+	for (i = config->withheld_groups; i < HFI1TID_GROUPS; i++)
+		hfi1tid_pool_adopt(&array->shared, &array->groups[i]);
+	array->num_entries = array->shared.entries;
+	array->busy_flows = BIT(config->withheld_flows) - 1;
+	array->capacity = config->rx_capacity;
 	for (i = 0; i < HFI1TID_FLOWS; i++)
 		array->generation[i] = hfi1tid_host_random() % GENERATIONS;
 	return array;
 }
 
-static struct list_head *list_for(struct hfi1tid_rcvarray *array, u8 map)
-{
-	if (!map)
-		return &array->free;
-	return map == GROUP_FULL ? &array->full : &array->used;
-}
-
-/* Going to the tail keeps a freed TID out of use for as long as can be. */
-static void set_map(struct hfi1tid_rcvarray *array,
-		    struct hfi1tid_tid_group *group, u8 map)
-{
-	if (list_for(array, map) != list_for(array, group->map))
-		list_move_tail(&group->list, list_for(array, map));
-	group->map = map;
-}
-
-/* Whole groups first; then the gaps in used ones; then one more free one. */
-static void take_entries(struct hfi1tid_rcvarray *array,
-			 struct hfi1tid_tid_claim *claim)
-{
-	u32 taken = 0;
-
-	while (taken < claim->count) {
-		bool whole = claim->count - taken >= HFI1TID_GROUP_ENTRIES &&
-			     !list_empty(&array->free);
-		struct hfi1tid_tid_group *group = list_first_entry(
-			whole || list_empty(&array->used) ? &array->free :
-							    &array->used,
-			struct hfi1tid_tid_group, list);
-		u32 first = (group - array->groups) * HFI1TID_GROUP_ENTRIES;
-		u8 map = group->map;
-
-		while (map != GROUP_FULL && taken < claim->count) {
-			u32 lowest = __builtin_ctzll(~(u64)map);
-
-			map |= BIT(lowest);
-			claim->entry[taken++] = first + lowest;
-		}
-		set_map(array, group, map);
-	}
-	array->free_entries -= claim->count;
-}
-
-static void take_flow(struct hfi1tid_rcvarray *array,
-		      struct hfi1tid_tid_client *client)
-{
-	if (array->busy_flows & BIT(client->flow))
-		client->flow = __builtin_ctzll(~(u64)array->busy_flows);
-	array->busy_flows |= BIT(client->flow);
-	client->has_flow = true;
-	client->flow_psn = array->generation[client->flow] << SEQUENCE_BITS;
-}
-
 static u32 next_generation(u32 flow_psn)
 {
-	return ((flow_psn >> SEQUENCE_BITS) + 1) % GENERATIONS;
+	return ((flow_psn >> HFI1TID_SEQUENCE_BITS) + 1) % GENERATIONS;
+}
+
+void hfi1tid_flow_next_generation(struct hfi1tid_tid_client *client)
+{
+	client->flow_psn = next_generation(client->flow_psn)
+			   << HFI1TID_SEQUENCE_BITS;
 }
 
 /*
- * Each packet is matched against its own segment, so a flow moves to its next
- * generation without waiting for the open segments of the last.
+ * This is SYNC. Each packet is matched against its own segment, so a flow moves
+ * to its next generation without waiting for the open segments of the last.
  */
 u32 hfi1tid_flow_take_psns(struct hfi1tid_tid_client *client, u32 packets)
 {
-	u32 first = client->flow_psn;
-
-	if ((first & SEQUENCE_MASK) + packets > SEQUENCE_MASK)
-		first = next_generation(first) << SEQUENCE_BITS;
-	client->flow_psn = first + packets;
-	return first;
+	if ((client->flow_psn & HFI1TID_SEQUENCE_MASK) + packets >
+	    HFI1TID_SEQUENCE_MASK)
+		hfi1tid_flow_next_generation(client);
+	client->flow_psn += packets;
+	return client->flow_psn - packets;
 }
 
-static struct hfi1tid_tid_client *first_waiter(struct hfi1tid_rcvarray *array)
+static struct list_head *queue_for(struct hfi1tid_rcvarray *array,
+				   struct hfi1tid_tid_pool *pool)
 {
-	if (list_empty(&array->waiters))
-		return NULL;
-	return list_first_entry(&array->waiters, struct hfi1tid_tid_client,
-				waiting);
+	return pool ? &pool->waiters : &array->flow_waiters;
 }
 
-/* A QP leaves the queue before it is destroyed, and the lock holds that off. */
-static void wake_first(struct hfi1tid_rcvarray *array)
+static bool has_turn(struct list_head *queue,
+		     const struct hfi1tid_tid_client *client)
 {
-	struct hfi1tid_tid_client *first = first_waiter(array);
+	return list_empty(queue) || hfi1tid_first_waiter(queue) == client;
+}
 
-	if (first)
-		hfi1tid_host_schedule(first->qp);
+static void enqueue(struct hfi1tid_rcvarray *array,
+		    struct hfi1tid_tid_client *client,
+		    struct hfi1tid_tid_pool *pool,
+		    const struct hfi1tid_tid_claim *claim)
+{
+	if (client->queued)
+		return;
+
+	hfi1tid_qp_count(client->qp, HFI1TID_CNT_TID_WAITS, 1);
+	hfi1tid_trace(tid_wait, client->qp, pool ? claim->count : 0,
+		      claim->bytes, array->shared.free_entries, array->granted);
+	list_add_tail(&client->waiting, queue_for(array, pool));
+	client->pool = pool;
+	client->queued = true;
+	array->num_waiters++;
 }
 
 static void dequeue(struct hfi1tid_rcvarray *array,
 		    struct hfi1tid_tid_client *client)
 {
+	if (!client->queued)
+		return;
+
 	list_del(&client->waiting);
 	client->queued = false;
-	wake_first(array);
+	array->num_waiters--;
+	hfi1tid_wake_first(queue_for(array, client->pool));
 }
 
-static bool can_serve(struct hfi1tid_rcvarray *array,
-		      const struct hfi1tid_tid_client *client,
-		      const struct hfi1tid_tid_claim *claim)
+static bool holds(const struct hfi1tid_tid_pool *range,
+		  const struct hfi1tid_sge *sets, u32 count)
 {
-	const struct hfi1tid_tid_client *first = first_waiter(array);
+	for (; count--; sets++)
+		if (sets->key != range->mr->key || sets->addr < range->addr ||
+		    sets->addr - range->addr + sets->length > range->length)
+			return false;
+	return true;
+}
 
-	return (!first || first == client) &&
-	       (client->has_flow || array->busy_flows != ALL_FLOWS) &&
-	       claim->count <= array->free_entries &&
-	       (!array->granted ||
-		array->granted + claim->bytes <= array->capacity);
+static struct hfi1tid_tid_pool *pool_for(struct hfi1tid_rcvarray *array,
+					 const struct hfi1tid_sge *sets,
+					 u32 count)
+{
+	struct hfi1tid_tid_pool *range;
+
+	list_for_each_entry(range, &array->ranges, list)
+		if (count <= range->entries && holds(range, sets, count))
+			return range;
+	return &array->shared;
+}
+
+static bool can_supply(struct hfi1tid_tid_pool *pool,
+		       const struct hfi1tid_tid_client *client, u32 count)
+{
+	return count <= pool->free_entries && has_turn(&pool->waiters, client);
+}
+
+/* A programmed range borrows where it can, but waits only for its own. */
+static bool take_entries(struct hfi1tid_rcvarray *array,
+			 struct hfi1tid_tid_client *client,
+			 const struct hfi1tid_sge *sets,
+			 const struct hfi1tid_tid_claim *claim)
+{
+	struct hfi1tid_tid_pool *own =
+		client->queued ? client->pool :
+				 pool_for(array, sets, claim->count);
+	struct hfi1tid_tid_pool *pool =
+		can_supply(own, client, claim->count) ? own : &array->shared;
+
+	if (!can_supply(pool, client, claim->count)) {
+		enqueue(array, client, own, claim);
+		return false;
+	}
+
+	client->claim = *claim;
+	hfi1tid_pool_take(array, pool, &client->claim);
+	dequeue(array, client);
+	return true;
+}
+
+static bool take_flow(struct hfi1tid_rcvarray *array,
+		      struct hfi1tid_tid_client *client)
+{
+	const struct hfi1tid_tid_claim *claim = &client->claim;
+
+	if (!has_turn(&array->flow_waiters, client) ||
+	    (!client->has_flow && array->busy_flows == ALL_FLOWS) ||
+	    (array->granted &&
+	     array->granted + claim->bytes > array->capacity)) {
+		enqueue(array, client, NULL, claim);
+		return false;
+	}
+
+	array->granted += claim->bytes;
+	dequeue(array, client);
+	if (client->has_flow)
+		return true;
+
+	if (array->busy_flows & BIT(client->flow))
+		client->flow = __builtin_ctzll(~(u64)array->busy_flows);
+	array->busy_flows |= BIT(client->flow);
+	client->has_flow = true;
+	client->flow_psn = array->generation[client->flow]
+			   << HFI1TID_SEQUENCE_BITS;
+	hfi1tid_trace(tid_flow_alloc, client->qp, client->flow,
+		      array->generation[client->flow], claim->count,
+		      array->granted);
+	return true;
 }
 
 /*
- * Takes all that a segment needs, or nothing and queues the client, whose QP
- * is scheduled when it should ask again. Nobody passes the queue, so service
- * goes round segment by segment, and a held flow drains and comes free.
+ * Fills in @claim's entries, one for each of @sets, or queues the client. Its
+ * QP is then scheduled when it should ask again, for the same segment.
  */
 bool hfi1tid_rcvarray_acquire(struct hfi1tid_tid_client *client,
+			      const struct hfi1tid_sge *sets,
 			      struct hfi1tid_tid_claim *claim)
 {
 	struct hfi1tid_rcvarray *array = client->qp->dev->rcvarray;
 	bool served;
 
 	hfi1tid_lock(&array->lock);
-	served = can_serve(array, client, claim);
+	served = (client->claim.count ||
+		  take_entries(array, client, sets, claim)) &&
+		 take_flow(array, client);
 	if (served) {
-		if (!client->has_flow)
-			take_flow(array, client);
-		take_entries(array, claim);
-		array->granted += claim->bytes;
-		if (client->queued)
-			dequeue(array, client);
-	} else if (!client->queued) {
-		hfi1tid_qp_count(client->qp, HFI1TID_CNT_TID_WAITS, 1);
-		list_add_tail(&client->waiting, &array->waiters);
-		client->queued = true;
+		*claim = client->claim;
+		client->claim.count = 0;
 	}
 	hfi1tid_unlock(&array->lock);
 	return served;
@@ -175,19 +207,9 @@ void hfi1tid_rcvarray_release(struct hfi1tid_tid_client *client,
 			      bool with_flow)
 {
 	struct hfi1tid_rcvarray *array = client->qp->dev->rcvarray;
-	u32 i;
 
 	hfi1tid_lock(&array->lock);
-	for (i = 0; i < claim->count; i++) {
-		u32 entry = claim->entry[i];
-		struct hfi1tid_tid_group *group =
-			&array->groups[entry / HFI1TID_GROUP_ENTRIES];
-
-		WRITE_ONCE(array->entries[entry].owner, NULL);
-		set_map(array, group,
-			group->map & ~BIT(entry % HFI1TID_GROUP_ENTRIES));
-	}
-	array->free_entries += claim->count;
+	hfi1tid_pool_give_back(array, claim);
 	array->granted -= claim->bytes;
 
 	if (with_flow) {
@@ -195,8 +217,11 @@ void hfi1tid_rcvarray_release(struct hfi1tid_tid_client *client,
 			next_generation(client->flow_psn);
 		array->busy_flows &= ~BIT(client->flow);
 		client->has_flow = false;
+		hfi1tid_trace(tid_flow_free, client->qp, client->flow,
+			      array->generation[client->flow], claim->count,
+			      array->granted);
 	}
-	wake_first(array);
+	hfi1tid_wake_first(&array->flow_waiters);
 	hfi1tid_unlock(&array->lock);
 }
 
@@ -210,5 +235,7 @@ void hfi1tid_rcvarray_stop_waiting(struct hfi1tid_tid_client *client)
 
 	hfi1tid_lock(&array->lock);
 	dequeue(array, client);
+	hfi1tid_pool_give_back(array, &client->claim);
+	client->claim.count = 0;
 	hfi1tid_unlock(&array->lock);
 }

@@ -8,18 +8,21 @@ static bool send_request(struct hfi1tid_tx *tx, struct hfi1tid_request *request,
 {
 	const struct hfi1tid_send_wqe *wqe = hfi1tid_request_wqe(request);
 	const struct hfi1tid_grant *grant = &segment->grant;
+	struct hfi1tid_tid *tid = tx->qp->tid;
+	bool polls = tid->read_poll_due && grant->psn == tx->qp->req.acked_psn;
 	struct hfi1tid_header hdr = {
 		.op = HFI1TID_TID_READ_REQ,
-		.flags = HFI1TID_ACK_REQ,
+		.flags = HFI1TID_ACK_REQ | (polls ? HFI1TID_POLL : 0),
 		.remote.addr = wqe->remote_addr + request->length -
 			       grant->rest - grant->length,
 		.remote.length = grant->length,
 		.remote.key = wqe->rkey,
 	};
 
-	if (hfi1tid_grant_send(tx, grant, hdr))
+	if (!hfi1tid_sink_send_grant(tx, &tid->read_sink, segment, hdr))
 		return false;
-	segment->grant_due = false;
+	if (polls)
+		tid->read_poll_due = false;
 	return true;
 }
 
@@ -43,17 +46,20 @@ bool hfi1tid_tid_request_read(struct hfi1tid_tx *tx,
 	if (!mapped || !send_request(tx, request, mapped))
 		return false;
 
+	/* Behind other segments it would be their length that is timed. */
+	if (qp->req.acked_psn == qp->req.fresh_psn)
+		hfi1tid_probe_time(qp, HFI1TID_MARK_PSN, qp->req.next_psn);
 	hfi1tid_requester_sent(qp, 1);
 	return true;
 }
 
-/* Asks for the packets that were found missing. */
+/* Repeats a grant. One that has never been sent is not ours to send. */
 bool hfi1tid_tid_rerequest_read(struct hfi1tid_tx *tx)
 {
 	struct hfi1tid_sink_segment *segment =
 		hfi1tid_sink_grant_due(&tx->qp->tid->read_sink);
 
-	return segment &&
+	return segment && segment->grant.psn != tx->qp->req.fresh_psn &&
 	       send_request(tx,
 			    hfi1tid_request_find(tx->qp, segment->grant.psn),
 			    segment);
@@ -72,6 +78,8 @@ void hfi1tid_tid_receive_read_data(struct hfi1tid_qp *qp,
 	if (sink->head == sink->tail || oldest_psn == qp->req.fresh_psn)
 		return;
 
+	if (serial_before(sink->heard.serial, burst->tid.serial))
+		hfi1tid_probe_note_loss(qp);
 	err = hfi1tid_sink_receive(sink, burst, &cause);
 	if (err == -EFAULT && hfi1tid_requester_acked(qp, oldest_psn, true))
 		hfi1tid_request_fail(qp, hfi1tid_request_find(qp, oldest_psn),
@@ -80,6 +88,8 @@ void hfi1tid_tid_receive_read_data(struct hfi1tid_qp *qp,
 		return;
 
 	hfi1tid_requester_progress(qp);
+	hfi1tid_probe_reached(qp, HFI1TID_MARK_PSN, psn_add(oldest_psn, 1));
+	hfi1tid_probe_hasten(&qp->req.probe);
 	while ((done = hfi1tid_sink_retire(sink))) {
 		hfi1tid_qp_count(qp, HFI1TID_CNT_TID_READ_BYTES, done->length);
 		if (done->psn == qp->req.fresh_psn ||
@@ -107,7 +117,7 @@ void hfi1tid_tid_execute_read(struct hfi1tid_qp *qp,
 	if (!hfi1tid_responder_permits(qp, &range, HFI1TID_ACCESS_REMOTE_READ))
 		return;
 
-	segment = hfi1tid_source_add(&qp->tid->read_source, &grant);
+	segment = hfi1tid_source_add(qp, &qp->tid->read_source, &grant);
 	segment->remote = burst->hdr.remote;
 	segment->ranges = &segment->remote;
 	hfi1tid_responder_accept(qp, 1, true);
@@ -126,7 +136,7 @@ bool hfi1tid_tid_send_read_data(struct hfi1tid_tx *tx)
 
 	err = hfi1tid_source_send(tx, source, segment, &cause);
 	if (err != -EFAULT)
-		return !err;
+		return err >= 0;
 
 	/* A late duplicate may well name memory that has since been freed. */
 	if (segment->repeated)

@@ -4,7 +4,8 @@
  * the source sends it. READ and WRITE differ only in which end is which.
  *
  * A grant is also the means of recovery: repeated, it says which packets have
- * arrived, and the source sends the others again.
+ * arrived and how far the sink has heard, and the source sends what was lost
+ * again. So a grant that is late, repeated or needless does no harm.
  */
 #ifndef HFI1TID_SEGMENT_H
 #define HFI1TID_SEGMENT_H
@@ -18,6 +19,17 @@
 #define HFI1TID_SEGMENT_PACKETS (HFI1TID_SEGMENT_MTUS + HFI1TID_MAX_SGE)
 #define HFI1TID_OPEN_SEGMENTS 8
 
+/* What a sink has heard of its source, over all segments. */
+struct hfi1tid_feedback {
+	u32 serial; /* 1 + the highest */
+	u32 received;
+};
+
+static inline bool serial_before(u32 serial, u32 other)
+{
+	return (int)(serial - other) < 0;
+}
+
 /* All that a grant says. */
 struct hfi1tid_grant {
 	u32 psn;
@@ -27,6 +39,7 @@ struct hfi1tid_grant {
 	u32 rest; /* of the request, after this segment */
 	u16 packets;
 	u16 arrived;
+	struct hfi1tid_feedback heard;
 	u32 num_tids;
 	u32 tids[HFI1TID_MAX_SGE];
 	u8 map[HFI1TID_SEGMENT_PACKETS / 8]; /* of the packets that arrived */
@@ -70,13 +83,12 @@ bool hfi1tid_grant_parse(struct hfi1tid_qp *qp, struct hfi1tid_grant *grant,
 struct hfi1tid_sink_segment {
 	struct hfi1tid_grant grant;
 	struct hfi1tid_tid_claim claim;
-	u16 reported; /* 1 + what had arrived at the last repeated grant */
-	bool stalled; /* nothing more can be placed until it is the oldest */
 	bool grant_due;
 };
 
 struct hfi1tid_sink {
 	struct hfi1tid_tid_client client;
+	struct hfi1tid_feedback heard;
 	u32 access;
 	u32 head;
 	u32 tail;
@@ -104,6 +116,11 @@ struct hfi1tid_sink_segment *hfi1tid_sink_find(struct hfi1tid_sink *sink,
 struct hfi1tid_sink_segment *hfi1tid_sink_grant_due(struct hfi1tid_sink *sink);
 int hfi1tid_sink_receive(struct hfi1tid_sink *sink, struct hfi1tid_burst *burst,
 			 enum hfi1tid_cause *cause);
+bool hfi1tid_sink_send_grant(struct hfi1tid_tx *tx, struct hfi1tid_sink *sink,
+			     struct hfi1tid_sink_segment *segment,
+			     struct hfi1tid_header hdr);
+void hfi1tid_sink_resync(struct hfi1tid_sink *sink,
+			 const struct hfi1tid_tid_header *resync);
 const struct hfi1tid_grant *hfi1tid_sink_retire(struct hfi1tid_sink *sink);
 void hfi1tid_sink_clear(struct hfi1tid_sink *sink);
 
@@ -115,9 +132,24 @@ struct hfi1tid_source_segment {
 	struct hfi1tid_sge remote; /* what @ranges points to, for a READ */
 	u16 next; /* the packet to send; grant.packets when there is none */
 	bool repeated;
+	u32 end_serial; /* 1 + that of the packet sent last */
 };
 
+/*
+ * Every packet that a source sends, for the first time or again, has the next
+ * serial. The sink's feedback thus tells what is in flight and what was lost.
+ * A packet also names the newest segment begun: up to that, a gap is a loss.
+ */
 struct hfi1tid_source {
+	u32 serial;
+	u32 begun; /* 1 + that segment's index */
+	u32 begun_psn;
+	struct hfi1tid_feedback heard;
+	struct hfi1tid_window window;
+	/* Of the packets heard of since @round_start, how many were lost. */
+	u32 round_start;
+	int round_lost;
+	bool overdraft; /* one packet may exceed the window */
 	u8 op;
 	u32 access;
 	u32 head;
@@ -132,15 +164,15 @@ hfi1tid_source_at(struct hfi1tid_source *source, u32 index)
 }
 
 struct hfi1tid_source_segment *
-hfi1tid_source_add(struct hfi1tid_source *source,
+hfi1tid_source_add(struct hfi1tid_qp *qp, struct hfi1tid_source *source,
 		   const struct hfi1tid_grant *grant);
+void hfi1tid_source_init(struct hfi1tid_source *source, u8 op, u32 access);
 bool hfi1tid_source_regrant(struct hfi1tid_qp *qp,
 			    struct hfi1tid_source *source,
 			    const struct hfi1tid_burst *burst);
 struct hfi1tid_source_segment *
 hfi1tid_source_pending(struct hfi1tid_source *source);
-int hfi1tid_source_send(struct hfi1tid_tx *tx,
-			const struct hfi1tid_source *source,
+int hfi1tid_source_send(struct hfi1tid_tx *tx, struct hfi1tid_source *source,
 			struct hfi1tid_source_segment *segment,
 			enum hfi1tid_cause *cause);
 

@@ -46,7 +46,7 @@ static u64 program_address(struct hfi1tid_sink *sink,
 	struct hfi1tid_mr *mr;
 	u64 address;
 
-	if (hfi1tid_mr_get(sink->client.qp->init.pd, set, sink->access, &mr))
+	if (hfi1tid_mr_get(&sink->client.qp->domain, set, sink->access, &mr))
 		return 0;
 	address = set->addr - mr->iova + mr->start;
 	hfi1tid_mr_put(mr);
@@ -88,7 +88,7 @@ struct hfi1tid_sink_segment *hfi1tid_sink_map(struct hfi1tid_sink *sink,
 	if (sink->tail - sink->head >= limit)
 		return NULL;
 	claim.count = cut_page_sets(extent, claim.bytes, sets);
-	if (!hfi1tid_rcvarray_acquire(&sink->client, &claim))
+	if (!hfi1tid_rcvarray_acquire(&sink->client, sets, &claim))
 		return NULL;
 
 	*segment = (struct hfi1tid_sink_segment){
@@ -129,38 +129,86 @@ struct hfi1tid_sink_segment *hfi1tid_sink_grant_due(struct hfi1tid_sink *sink)
 	return NULL;
 }
 
-static void report_losses(struct hfi1tid_sink *sink,
-			  struct hfi1tid_sink_segment *segment)
+/* @hdr has the opcode and the fields particular to it. */
+bool hfi1tid_sink_send_grant(struct hfi1tid_tx *tx, struct hfi1tid_sink *sink,
+			     struct hfi1tid_sink_segment *segment,
+			     struct hfi1tid_header hdr)
 {
-	hfi1tid_qp_count(sink->client.qp, HFI1TID_CNT_TID_REGRANTS, 1);
-	segment->reported = segment->grant.arrived + 1;
-	segment->stalled = false;
+	segment->grant.heard = sink->heard;
+	if (hfi1tid_grant_send(tx, &segment->grant, hdr) < 0)
+		return false;
+
+	segment->grant_due = false;
+	return true;
+}
+
+static void hear(struct hfi1tid_sink *sink, u32 serial)
+{
+	sink->heard.received++;
+	if (!serial_before(serial, sink->heard.serial))
+		sink->heard.serial = serial + 1;
+}
+
+static void repeat_grant(struct hfi1tid_sink *sink,
+			 struct hfi1tid_sink_segment *segment)
+{
+	if (!segment->grant_due)
+		hfi1tid_qp_count(sink->client.qp, HFI1TID_CNT_TID_REGRANTS, 1);
 	segment->grant_due = true;
 }
 
 /*
- * The source sends segments in order, and asks for an answer when it has no
- * more to send of one. So what is missing then, or of an earlier one, is lost.
+ * Repeats the grant of each segment that was begun and is not whole, so the
+ * next report makes up for a lost one. A poll gets one answer at least.
  */
-static void find_losses(struct hfi1tid_sink *sink, u32 current_index, u8 flags)
+static void report(struct hfi1tid_sink *sink, const struct hfi1tid_burst *burst)
 {
-	struct hfi1tid_sink_segment *segment;
+	bool owed = burst->hdr.flags & HFI1TID_POLL;
 	u32 index;
 
-	for (index = sink->head; index != current_index; index++) {
-		segment = hfi1tid_sink_at(sink, index);
-		if (!is_complete(segment) && !segment->reported)
-			report_losses(sink, segment);
+	for (index = sink->head; index != sink->tail; index++) {
+		struct hfi1tid_sink_segment *segment =
+			hfi1tid_sink_at(sink, index);
+
+		if (is_complete(segment))
+			continue;
+		if (!owed &&
+		    psn_before(burst->tid.begun_psn, segment->grant.psn))
+			break;
+		repeat_grant(sink, segment);
+		owed = false;
+	}
+}
+
+/*
+ * The source has sent all that it can, and heard nothing. The segments that it
+ * has been through move to a new generation, so that no packet from before can
+ * land. A RESYNC that is late or repeated renumbers nothing.
+ */
+void hfi1tid_sink_resync(struct hfi1tid_sink *sink,
+			 const struct hfi1tid_tid_header *resync)
+{
+	bool fresh = !serial_before(resync->serial, sink->heard.serial);
+	u32 index;
+
+	if (fresh) {
+		hear(sink, resync->serial);
+		if (sink->client.has_flow)
+			hfi1tid_flow_next_generation(&sink->client);
 	}
 
-	segment = hfi1tid_sink_at(sink, current_index);
-	if (!(flags & HFI1TID_ACK_REQ) || is_complete(segment))
-		return;
-	if (current_index != sink->head &&
-	    segment->reported == segment->grant.arrived + 1)
-		segment->stalled = true;
-	else
-		report_losses(sink, segment);
+	for (index = sink->head; index != sink->tail; index++) {
+		struct hfi1tid_sink_segment *segment =
+			hfi1tid_sink_at(sink, index);
+		struct hfi1tid_grant *grant = &segment->grant;
+
+		if (is_complete(segment))
+			continue;
+		if (fresh && !psn_before(resync->begun_psn, grant->psn))
+			grant->flow_psn = hfi1tid_flow_take_psns(
+				&sink->client, grant->packets);
+		repeat_grant(sink, segment);
+	}
 }
 
 /* Is @segment still to write any of the @len bytes at @address? */
@@ -250,7 +298,7 @@ static int place(struct hfi1tid_sink *sink,
 	struct hfi1tid_grant *grant =
 		&hfi1tid_sink_at(sink, entry->segment)->grant;
 	struct hfi1tid_cursor dest =
-		hfi1tid_cursor_ranges(sink->client.qp->init.pd, &entry->range,
+		hfi1tid_cursor_ranges(&sink->client.qp->domain, &entry->range,
 				      burst->tid.offset, sink->access);
 
 	if (hfi1tid_cursor_place(&dest, &burst->data, burst->hdr.len,
@@ -278,10 +326,12 @@ int hfi1tid_sink_receive(struct hfi1tid_sink *sink, struct hfi1tid_burst *burst,
 
 	entry = match(sink, burst, &packet);
 	if (entry) {
+		hear(sink, burst->tid.serial);
 		if (may_place(sink, entry, packet, burst))
 			err = place(sink, entry, packet, burst, cause);
-		find_losses(sink, entry->segment, burst->hdr.flags);
 	}
+	if (burst->hdr.flags & (HFI1TID_ACK_REQ | HFI1TID_POLL))
+		report(sink, burst);
 	if (err)
 		hfi1tid_qp_count(sink->client.qp, HFI1TID_CNT_TID_DROPS, 1);
 	return err;
@@ -302,14 +352,9 @@ const struct hfi1tid_grant *hfi1tid_sink_retire(struct hfi1tid_sink *sink)
 {
 	struct hfi1tid_sink_segment *oldest = hfi1tid_sink_at(sink, sink->head);
 
-	if (sink->head == sink->tail)
+	if (sink->head == sink->tail || !is_complete(oldest))
 		return NULL;
-	if (is_complete(oldest))
-		return &unmap_oldest(sink)->grant;
-
-	if (oldest->stalled)
-		report_losses(sink, oldest);
-	return NULL;
+	return &unmap_oldest(sink)->grant;
 }
 
 void hfi1tid_sink_clear(struct hfi1tid_sink *sink)

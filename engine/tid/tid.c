@@ -18,10 +18,10 @@ struct hfi1tid_tid *hfi1tid_tid_create(struct hfi1tid_qp *qp)
 	tid->read_sink.access = HFI1TID_ACCESS_LOCAL_WRITE;
 	tid->write_sink.client.qp = qp;
 	tid->write_sink.access = HFI1TID_ACCESS_REMOTE_WRITE;
-	tid->read_source.op = HFI1TID_TID_READ_RESP;
-	tid->read_source.access = HFI1TID_ACCESS_REMOTE_READ;
-	tid->write_source.op = HFI1TID_TID_WRITE_DATA;
-	tid->write_source.access = HFI1TID_ACCESS_LOCAL_READ;
+	hfi1tid_source_init(&tid->read_source, HFI1TID_TID_READ_RESP,
+			    HFI1TID_ACCESS_REMOTE_READ);
+	hfi1tid_source_init(&tid->write_source, HFI1TID_TID_WRITE_DATA,
+			    HFI1TID_ACCESS_LOCAL_READ);
 	return tid;
 }
 
@@ -32,7 +32,7 @@ void hfi1tid_tid_release(struct hfi1tid_qp *qp)
 		return;
 
 	hfi1tid_sink_clear(&qp->tid->read_sink);
-	hfi1tid_tid_drop_writes(qp->tid);
+	hfi1tid_tid_drop_writes(qp);
 }
 
 bool hfi1tid_tid_admits(struct hfi1tid_qp *qp,
@@ -51,7 +51,7 @@ static bool is_eligible(const struct hfi1tid_qp *qp,
 {
 	const struct hfi1tid_send_wqe *wqe = hfi1tid_request_wqe(request);
 
-	return request->length >= qp->dev->config.tid_threshold &&
+	return qp->tid_threshold && request->length >= qp->tid_threshold &&
 	       !(wqe->flags & HFI1TID_WQE_INLINE) &&
 	       (wqe->opcode <= HFI1TID_OP_WRITE_IMM ||
 		wqe->opcode == HFI1TID_OP_READ);
@@ -120,6 +120,29 @@ bool hfi1tid_tid_must_wait(struct hfi1tid_qp *qp,
 	       (open[HFI1TID_REQ_READ] || open[HFI1TID_REQ_ATOMIC]);
 }
 
+/* Returns false unless it is data that the oldest request is waiting for. */
+bool hfi1tid_tid_probe(struct hfi1tid_qp *qp)
+{
+	struct hfi1tid_tid *tid = qp->tid;
+	struct hfi1tid_source *source = &tid->write_source;
+	struct hfi1tid_sink_segment *segment;
+
+	if (source->head != source->tail &&
+	    hfi1tid_source_at(source, source->head)->grant.psn ==
+		    qp->req.acked_psn) {
+		tid->resync_due = true;
+		return true;
+	}
+
+	segment = hfi1tid_sink_find(&tid->read_sink, qp->req.acked_psn);
+	if (!segment)
+		return false;
+
+	segment->grant_due = true;
+	tid->read_poll_due = true;
+	return true;
+}
+
 /* Forgets the requests from @psn on, which open writes always are. */
 void hfi1tid_tid_abort_responses(struct hfi1tid_qp *qp, u32 psn)
 {
@@ -129,7 +152,7 @@ void hfi1tid_tid_abort_responses(struct hfi1tid_qp *qp, u32 psn)
 	if (!qp->tid)
 		return;
 
-	hfi1tid_tid_drop_writes(qp->tid);
+	hfi1tid_tid_drop_writes(qp);
 	source = &qp->tid->read_source;
 	for (index = source->head; index != source->tail; index++) {
 		struct hfi1tid_source_segment *segment =

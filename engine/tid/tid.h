@@ -32,8 +32,9 @@ struct hfi1tid_tid_write {
 	struct hfi1tid_sge range;
 	u32 psn;
 	u32 mapped; /* bytes */
+	struct hfi1tid_recv_ticket recv; /* held if it has an immediate */
 	__be32 imm;
-	u8 flags;
+	bool solicited;
 };
 
 struct hfi1tid_tid {
@@ -46,6 +47,8 @@ struct hfi1tid_tid {
 	struct hfi1tid_source write_source;
 	u32 ungranted_psn;
 	u32 ungranted;
+	bool resync_due;
+	bool read_poll_due;
 
 	/* The responder. Writes: the oldest, the one being mapped, the end. */
 	struct hfi1tid_source read_source;
@@ -54,7 +57,6 @@ struct hfi1tid_tid {
 	u32 write_head;
 	u32 write_next;
 	u32 write_tail;
-	u32 promised_recvs;
 	u32 last_placed_psn; /* these two are for the TID ACK */
 	u32 last_placed_flow;
 	bool ack_due;
@@ -70,6 +72,7 @@ bool hfi1tid_tid_admits(struct hfi1tid_qp *qp,
 bool hfi1tid_tid_choose(struct hfi1tid_qp *qp, struct hfi1tid_request *request);
 bool hfi1tid_tid_must_wait(struct hfi1tid_qp *qp,
 			   const struct hfi1tid_request *request);
+bool hfi1tid_tid_probe(struct hfi1tid_qp *qp);
 void hfi1tid_tid_abort_responses(struct hfi1tid_qp *qp, u32 psn);
 
 /* The address of our TID context: it steers to us as our QP number does. */
@@ -114,6 +117,8 @@ bool hfi1tid_tid_request_write(struct hfi1tid_tx *tx,
 void hfi1tid_tid_receive_grant(struct hfi1tid_qp *qp,
 			       const struct hfi1tid_burst *burst);
 bool hfi1tid_tid_send_write_data(struct hfi1tid_tx *tx);
+bool hfi1tid_tid_send_resync(struct hfi1tid_tx *tx);
+void hfi1tid_tid_receive_shortage(struct hfi1tid_qp *qp, u32 psn);
 void hfi1tid_tid_write_acked(struct hfi1tid_qp *qp);
 
 /* write_respond.c */
@@ -124,8 +129,10 @@ void hfi1tid_tid_repeat_write(struct hfi1tid_qp *qp,
 bool hfi1tid_tid_send_grant(struct hfi1tid_tx *tx);
 void hfi1tid_tid_receive_write_data(struct hfi1tid_qp *qp,
 				    struct hfi1tid_burst *burst);
+void hfi1tid_tid_receive_resync(struct hfi1tid_qp *qp,
+				const struct hfi1tid_burst *burst);
 bool hfi1tid_tid_send_ack(struct hfi1tid_tx *tx);
-void hfi1tid_tid_drop_writes(struct hfi1tid_tid *tid);
+void hfi1tid_tid_drop_writes(struct hfi1tid_qp *qp);
 void hfi1tid_tid_grant_timeout(struct hfi1tid_qp *qp);
 
 static inline bool hfi1tid_tid_writes_open(const struct hfi1tid_qp *qp)

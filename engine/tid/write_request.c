@@ -3,7 +3,16 @@
 #include "engine/rc/rc.h"
 #include "engine/tid/tid.h"
 
-/* Asks for grants for all of @request from @segment on. */
+/* Returns how many of the @count segments from @psn on have their grant. */
+static u32 count_granted(const struct hfi1tid_qp *qp, u32 psn, u32 count)
+{
+	const struct hfi1tid_tid *tid = qp->tid;
+	u32 end = tid->ungranted ? tid->ungranted_psn : qp->req.fresh_psn;
+
+	return psn_before(psn, end) ? min(psn_span(psn, end), count) : 0;
+}
+
+/* Asks for the grants that @request lacks, from @segment on. */
 bool hfi1tid_tid_request_write(struct hfi1tid_tx *tx,
 			       struct hfi1tid_request *request, u32 segment)
 {
@@ -21,8 +30,14 @@ bool hfi1tid_tid_request_write(struct hfi1tid_tx *tx,
 		.hdr.imm = wqe->imm,
 		.tid = hfi1tid_tid_control_header(qp),
 	};
+	u32 granted = count_granted(qp, qp->req.next_psn,
+				    request->num_psns - segment);
 
-	if (hfi1tid_send(tx, &burst))
+	if (granted) {
+		hfi1tid_requester_sent(qp, granted);
+		return true;
+	}
+	if (hfi1tid_send(tx, &burst) < 0)
 		return false;
 
 	if (qp->req.next_psn == qp->req.fresh_psn) {
@@ -32,6 +47,12 @@ bool hfi1tid_tid_request_write(struct hfi1tid_tx *tx,
 	}
 	hfi1tid_requester_sent(qp, request->num_psns - segment);
 	return true;
+}
+
+static void note_progress(struct hfi1tid_qp *qp)
+{
+	hfi1tid_requester_progress(qp);
+	hfi1tid_probe_hasten(&qp->req.probe);
 }
 
 static void take_grant(struct hfi1tid_qp *qp, const struct hfi1tid_burst *burst)
@@ -51,14 +72,14 @@ static void take_grant(struct hfi1tid_qp *qp, const struct hfi1tid_burst *burst)
 		return;
 	}
 
-	segment = hfi1tid_source_add(&tid->write_source, &grant);
+	segment = hfi1tid_source_add(qp, &tid->write_source, &grant);
 	segment->ranges = hfi1tid_request_wqe(request)->sge;
 	segment->offset = offset;
 	tid->ungranted_psn = psn_add(tid->ungranted_psn, 1);
 	tid->ungranted--;
 
 	hfi1tid_qp_count(qp, HFI1TID_CNT_TID_WRITE_BYTES, grant.length);
-	hfi1tid_requester_progress(qp);
+	note_progress(qp);
 	hfi1tid_requester_acked(qp, burst->hdr.psn, false);
 }
 
@@ -69,12 +90,24 @@ void hfi1tid_tid_receive_grant(struct hfi1tid_qp *qp,
 
 	if (psn_span(tid->ungranted_psn, burst->hdr.psn) >= tid->ungranted) {
 		if (hfi1tid_source_regrant(qp, &tid->write_source, burst))
-			hfi1tid_requester_progress(qp);
+			note_progress(qp);
 	} else if (burst->hdr.psn == tid->ungranted_psn) {
 		take_grant(qp, burst);
 	} else {
 		hfi1tid_requester_gap(qp);
 	}
+	hfi1tid_probe_reached(qp, HFI1TID_MARK_SERIAL,
+			      tid->write_source.heard.serial);
+}
+
+/* The responder has the request and waits for entries, which is no failure. */
+void hfi1tid_tid_receive_shortage(struct hfi1tid_qp *qp, u32 psn)
+{
+	if (psn != qp->req.acked_psn)
+		return;
+
+	hfi1tid_requester_progress(qp);
+	hfi1tid_probe_suspend(qp);
 }
 
 bool hfi1tid_tid_send_write_data(struct hfi1tid_tx *tx)
@@ -97,7 +130,48 @@ bool hfi1tid_tid_send_write_data(struct hfi1tid_tx *tx)
 	err = hfi1tid_source_send(tx, source, segment, &cause);
 	if (err == -EFAULT)
 		hfi1tid_request_fail(qp, request, HFI1TID_LOC_PROT_ERR, cause);
-	return !err;
+	if (err < 0)
+		return false;
+
+	if (segment->repeated)
+		hfi1tid_probe_note_loss(qp);
+	if (!source->window.unasked || segment->next == segment->grant.packets)
+		hfi1tid_probe_time(qp, HFI1TID_MARK_SERIAL, source->serial - 1);
+	/* The silence that calls for a probe starts with the last packet. */
+	qp->req.probe.progress = true;
+	return true;
+}
+
+/* It follows all the data on its way, so what it finds missing was lost. */
+bool hfi1tid_tid_send_resync(struct hfi1tid_tx *tx)
+{
+	struct hfi1tid_qp *qp = tx->qp;
+	struct hfi1tid_source *source = &qp->tid->write_source;
+	const struct hfi1tid_source_segment *pending;
+	struct hfi1tid_burst burst;
+
+	if (!qp->tid->resync_due || tx->blocked)
+		return false;
+
+	pending = hfi1tid_source_pending(source);
+	burst = (struct hfi1tid_burst){
+		.hdr.op = HFI1TID_TID_RESYNC,
+		.hdr.flags = HFI1TID_ACK_REQ,
+		.tid = hfi1tid_tid_control_header(qp),
+	};
+	burst.tid.flow_psn =
+		hfi1tid_source_at(source, source->tail - 1)->grant.flow_psn |
+		HFI1TID_SEQUENCE_MASK;
+	burst.tid.serial = source->serial;
+	burst.tid.begun_psn = pending ? psn_prev(pending->grant.psn) :
+					source->begun_psn;
+	if (hfi1tid_send(tx, &burst) < 0)
+		return false;
+
+	hfi1tid_qp_count(qp, HFI1TID_CNT_TID_RESYNCS, 1);
+	qp->tid->resync_due = false;
+	source->serial++;
+	return true;
 }
 
 /* Segments point into their request, and must go before it is retired. */
@@ -111,6 +185,9 @@ void hfi1tid_tid_write_acked(struct hfi1tid_qp *qp)
 	       psn_before(hfi1tid_source_at(source, source->head)->grant.psn,
 			  acked))
 		source->head++;
+	hfi1tid_probe_hasten(&qp->req.probe);
+	if (source->head == source->tail)
+		hfi1tid_probe_reached(qp, HFI1TID_MARK_SERIAL, source->serial);
 
 	/* Only a false peer acknowledges what it has not granted. */
 	if (tid->ungranted && psn_before(tid->ungranted_psn, acked)) {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* TID WRITE, at the responder. */
 #include "engine/rc/rc.h"
+#include "engine/recv.h"
 #include "engine/tid/tid.h"
 
 /* A requester that is silent for this many of its timeouts has given up. */
@@ -40,28 +41,50 @@ void hfi1tid_tid_execute_write(struct hfi1tid_qp *qp,
 			       const struct hfi1tid_header *hdr)
 {
 	struct hfi1tid_tid *tid = qp->tid;
+	struct hfi1tid_tid_write *write;
 
 	if (!hdr->remote.length ||
 	    tid->write_tail - tid->write_head == HFI1TID_OPEN_TID_WRITES) {
 		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_INVALID);
 		return;
 	}
-	if (!hfi1tid_responder_may_write(qp, hdr, tid->promised_recvs))
+	if (!hfi1tid_responder_may_write(qp, hdr))
 		return;
 
-	*write_at(tid, tid->write_tail++) = (struct hfi1tid_tid_write){
+	write = write_at(tid, tid->write_tail++);
+	*write = (struct hfi1tid_tid_write){
 		.range = hdr->remote,
 		.psn = hdr->psn,
 		.imm = hdr->imm,
-		.flags = hdr->flags,
+		.solicited = hdr->flags & HFI1TID_SOLICITED,
 	};
-	if (hdr->flags & HFI1TID_IMM)
-		tid->promised_recvs++;
+	if (hdr->flags & HFI1TID_IMM) {
+		write->recv = qp->recv.ticket;
+		qp->recv.ticket.held = false;
+	}
 	hfi1tid_responder_accept(
 		qp, hfi1tid_tid_segments(qp, hdr->remote.length), true);
 }
 
-/* The requester has timed out or missed a grant, and is told all we know. */
+/* The requester is told how far its data has come, and if we are short. */
+static void reassure(struct hfi1tid_tid *tid)
+{
+	const struct hfi1tid_sink *sink = &tid->write_sink;
+
+	tid->heard = true;
+	tid->ack_due = true;
+	tid->shortage_due = sink->client.queued && sink->head == sink->tail;
+}
+
+void hfi1tid_tid_receive_resync(struct hfi1tid_qp *qp,
+				const struct hfi1tid_burst *burst)
+{
+	hfi1tid_sink_resync(&qp->tid->write_sink, &burst->tid);
+	qp->tid->last_placed_psn = burst->tid.flow_psn;
+	reassure(qp->tid);
+}
+
+/* The requester lacks the grants for these segments. */
 void hfi1tid_tid_repeat_write(struct hfi1tid_qp *qp,
 			      const struct hfi1tid_header *hdr)
 {
@@ -77,9 +100,7 @@ void hfi1tid_tid_repeat_write(struct hfi1tid_qp *qp,
 		if (psn_span(hdr->psn, segment->grant.psn) < segments)
 			segment->grant_due = true;
 	}
-	tid->heard = true;
-	tid->ack_due = true;
-	tid->shortage_due = sink->client.queued && sink->head == sink->tail;
+	reassure(tid);
 }
 
 static u32 unmapped_psn(struct hfi1tid_qp *qp)
@@ -129,11 +150,8 @@ bool hfi1tid_tid_send_grant(struct hfi1tid_tx *tx)
 	struct hfi1tid_sink_segment *segment;
 
 	segment = hfi1tid_sink_grant_due(&qp->tid->write_sink) ?: map_next(qp);
-	if (!segment || hfi1tid_grant_send(tx, &segment->grant, hdr))
-		return false;
-
-	segment->grant_due = false;
-	return true;
+	return segment &&
+	       hfi1tid_sink_send_grant(tx, &qp->tid->write_sink, segment, hdr);
 }
 
 static void finish_write(struct hfi1tid_qp *qp)
@@ -146,11 +164,8 @@ static void finish_write(struct hfi1tid_qp *qp)
 		.imm = write->imm,
 	};
 
-	if (!(write->flags & HFI1TID_IMM))
-		return;
-
-	tid->promised_recvs--;
-	hfi1tid_complete_recv(qp, &cqe, write->flags & HFI1TID_SOLICITED);
+	if (write->recv.held)
+		hfi1tid_recv_complete(qp, &write->recv, &cqe, write->solicited);
 }
 
 static u32 unplaced_psn(struct hfi1tid_qp *qp)
@@ -213,7 +228,7 @@ bool hfi1tid_tid_send_ack(struct hfi1tid_tx *tx)
 		burst.hdr.syndrome = HFI1TID_AETH_ACK;
 		burst.hdr.psn = psn_prev(burst.hdr.psn);
 	}
-	if (hfi1tid_send(tx, &burst))
+	if (hfi1tid_send(tx, &burst) < 0)
 		return false;
 
 	if (!tid->ack_due)
@@ -222,11 +237,14 @@ bool hfi1tid_tid_send_ack(struct hfi1tid_tx *tx)
 	return true;
 }
 
-void hfi1tid_tid_drop_writes(struct hfi1tid_tid *tid)
+void hfi1tid_tid_drop_writes(struct hfi1tid_qp *qp)
 {
+	struct hfi1tid_tid *tid = qp->tid;
+
 	hfi1tid_sink_clear(&tid->write_sink);
-	tid->write_head = tid->write_tail;
+	while (tid->write_head != tid->write_tail)
+		hfi1tid_recv_cancel(qp, &write_at(tid, tid->write_head++)->recv,
+				    (struct hfi1tid_status){});
 	tid->write_next = tid->write_tail;
-	tid->promised_recvs = 0;
 	tid->shortage_due = false;
 }

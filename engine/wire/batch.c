@@ -1,10 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Cutting bursts into packets, and gathering those for one call of UDP GSO. */
+#include "engine/congestion.h"
+#include "engine/trace.h"
 #include "engine/wire/wire.h"
 
 #define END_FLAGS                                                           \
 	(HFI1TID_LAST | HFI1TID_IMM | HFI1TID_SOLICITED | HFI1TID_ACK_REQ | \
-	 HFI1TID_SEGMENT_END)
+	 HFI1TID_SEGMENT_END | HFI1TID_INVALIDATE | HFI1TID_POLL)
+
+/* A peer that is not hfi1tid may ignore marks, unless the program knows better. */
+static u8 traffic_class(const struct hfi1tid_qp *qp)
+{
+	u8 value = qp->path.route.traffic_class;
+
+	if (qp->peer == HFI1TID_PEER_EXTENDED ||
+	    (value & HFI1TID_ECN_MASK) == HFI1TID_ECN_MARKED)
+		return (value & ~HFI1TID_ECN_MASK) | HFI1TID_ECN_CAPABLE;
+	return value;
+}
 
 void hfi1tid_wire_flush(struct hfi1tid_tx *tx)
 {
@@ -12,6 +25,7 @@ void hfi1tid_wire_flush(struct hfi1tid_tx *tx)
 		return;
 
 	hfi1tid_qp_count(tx->qp, HFI1TID_CNT_TX_PACKETS, tx->batch.packets);
+	tx->batch.traffic_class = traffic_class(tx->qp);
 	hfi1tid_host_send_batch(tx->qp, &tx->batch);
 	tx->batch = (struct hfi1tid_batch){};
 }
@@ -54,8 +68,11 @@ static int add_packet(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst,
 
 	packet = batch->data + batch->len;
 	hfi1tid_wire_build(packet, burst, cut);
-	if (qp->tid && qp->peer == HFI1TID_PEER_EXTENDED)
+	if (cut->flags & HFI1TID_EXTENDED && qp->peer == HFI1TID_PEER_EXTENDED)
 		hfi1tid_wire_set_ip_id(packet, batch->packets);
+	if (hfi1tid_opcode_is_tid(packet[0]))
+		hfi1tid_trace(tid_build, qp, packet[0], burst->hdr.psn,
+			      burst->tid.flow_psn + cut->index, cut->len);
 	if (hfi1tid_cursor_read(&burst->data, packet + header_len, cut->len))
 		return -EFAULT;
 
@@ -72,24 +89,32 @@ static int add_packet(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst,
 	return 0;
 }
 
-/* After -EAGAIN the whole burst is sent again; its start is then a duplicate. */
+/* Returns as hfi1tid_send() does. */
 int hfi1tid_wire_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
 {
-	u8 flags = burst->hdr.flags | (tx->qp->tid ? HFI1TID_EXTENDED : 0);
 	u32 mtu = hfi1tid_qp_mtu(tx->qp);
+	u16 flags = burst->hdr.flags;
 	struct hfi1tid_cut cut = {};
 	u32 left = burst->hdr.len;
 	int err;
 
+	if (tx->qp->tid && burst->hdr.op != HFI1TID_CNP)
+		flags |= HFI1TID_EXTENDED;
 	do {
 		cut.len = min(left, mtu);
 		left -= cut.len;
 		cut.flags = left ? flags & ~END_FLAGS : flags;
 		err = add_packet(tx, burst, &cut);
+		if (err == -EAGAIN && cut.index) {
+			tx->blocked = true;
+			break;
+		}
+		if (err)
+			return err;
 
 		flags &= ~HFI1TID_FIRST;
 		cut.index++;
 		cut.offset += cut.len;
-	} while (left && !err);
-	return err;
+	} while (left);
+	return cut.index;
 }

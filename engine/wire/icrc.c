@@ -10,52 +10,30 @@
 #define X_TO_THE_0 0x80000000U
 #define X_INVERSE (POLYNOMIAL << 1 | 1)
 
-#define IPV4_LEN 20
 #define IPV4_ID_OFFSET 4
-#define IPV6_LEN 40
-#define UDP_LEN 8
-#define PROTOCOL_UDP 17
-
-/* These two fill in a header of all ones, the value of every masked field. */
-static u32 mask_ipv4(u8 *ip, const struct hfi1tid_endpoints *ends, u32 id_flags,
-		     u32 udp_len)
-{
-	ip[0] = 0x45;
-	put_unaligned_be16(IPV4_LEN + udp_len, ip + 2);
-	put_unaligned_be32(id_flags, ip + IPV4_ID_OFFSET);
-	ip[9] = PROTOCOL_UDP;
-	memcpy(ip + 12, ends->saddr + 12, 4);
-	memcpy(ip + 16, ends->daddr + 12, 4);
-	return IPV4_LEN;
-}
-
-static u32 mask_ipv6(u8 *ip, const struct hfi1tid_endpoints *ends, u32 udp_len)
-{
-	ip[0] = 0x6f;
-	put_unaligned_be16(udp_len, ip + 4);
-	ip[6] = PROTOCOL_UDP;
-	memcpy(ip + 8, ends->saddr, 16);
-	memcpy(ip + 24, ends->daddr, 16);
-	return IPV6_LEN;
-}
 
 /* @len includes the ICRC itself. */
 u32 hfi1tid_icrc(const struct hfi1tid_endpoints *ends, u32 ip_id_flags,
 		 const u8 *packet, u32 len)
 {
-	u8 masked[IPV6_LEN + UDP_LEN + HFI1TID_BTH_LEN];
-	u32 udp_len = UDP_LEN + len;
+	u8 masked[HFI1TID_IPV6_LEN + HFI1TID_UDP_LEN + HFI1TID_BTH_LEN];
+	u32 udp_len = HFI1TID_UDP_LEN + len;
 	u8 *udp, *bth;
 	u32 crc;
 
+	/* Every masked field counts as all ones. */
 	memset(masked, 0xff, sizeof(masked));
-	udp = masked + (hfi1tid_is_ipv4(ends->daddr) ?
-				mask_ipv4(masked, ends, ip_id_flags, udp_len) :
-				mask_ipv6(masked, ends, udp_len));
+	if (hfi1tid_is_ipv4(ends->daddr)) {
+		hfi1tid_wire_ipv4(masked, ends, ip_id_flags, udp_len);
+		udp = masked + HFI1TID_IPV4_LEN;
+	} else {
+		hfi1tid_wire_ipv6(masked, ends, udp_len);
+		udp = masked + HFI1TID_IPV6_LEN;
+	}
 	put_unaligned_be16(ends->sport, udp);
 	put_unaligned_be16(HFI1TID_UDP_PORT, udp + 2);
 	put_unaligned_be16(udp_len, udp + 4);
-	bth = udp + UDP_LEN;
+	bth = udp + HFI1TID_UDP_LEN;
 	memcpy(bth, packet, HFI1TID_BTH_LEN);
 	bth[4] = 0xff;
 
@@ -103,9 +81,9 @@ static bool some_id_matches(struct hfi1tid_rx *rx, u32 difference, u32 len)
 
 	if (rx->unwind_len != len) {
 		rx->unwind_len = len;
-		rx->unwind_factor =
-			unwind_factor(8 * (IPV4_LEN - IPV4_ID_OFFSET + UDP_LEN +
-					   len - HFI1TID_ICRC_LEN));
+		rx->unwind_factor = unwind_factor(
+			8 * (HFI1TID_IPV4_LEN - IPV4_ID_OFFSET +
+			     HFI1TID_UDP_LEN + len - HFI1TID_ICRC_LEN));
 	}
 
 	put_unaligned_le32(multiply(difference, rx->unwind_factor), change);

@@ -7,6 +7,7 @@
 #define BTH_PAD_SHIFT 4
 #define BTH_VERSION 0x0f
 #define BTH_EXTENDED 0x01 /* byte 4 */
+#define BTH_BECN 0x40
 #define BTH_IP_ID 0x7f /* byte 8, between two hfi1tid ends */
 #define BTH_ACK_REQ 0x80000000U /* word 2 */
 #define PKEY_NUMBER 0x7fff
@@ -25,6 +26,9 @@ enum tid_offset {
 	TID_KDETH = 12,
 	TID_JKEY = 16,
 	TID_IP_ID = 18, /* Omni-Path's header check, which the ICRC replaces */
+	TID_POLL = 19,
+	TID_SERIAL = 24, /* these two in data and RESYNC */
+	TID_BEGUN_PSN = 28,
 	TID_HAS_IMM = 40, /* in a WRITE REQ */
 	TID_VERBS_QP = 44,
 };
@@ -41,13 +45,21 @@ enum opcode {
 	OP_ATOMIC_ACK,
 	OP_CMP_SWAP,
 	OP_FETCH_ADD,
+	OP_SEND_LAST_INV = 0x16,
+	OP_SEND_ONLY_INV,
+	OP_ATOMIC_WRITE = 0x1d,
+	OP_UC = 0x20,
+	OP_UD_SEND = 0x64,
+	OP_UD_SEND_IMM,
+	OP_CNP = 0x81,
 	OP_TID_WRITE_REQ = 0xe0,
 	OP_TID_WRITE_RESP,
 	OP_TID_WRITE_DATA,
 	OP_TID_WRITE_DATA_LAST,
 	OP_TID_READ_REQ,
 	OP_TID_READ_RESP,
-	OP_TID_ACK = 0xe7,
+	OP_TID_RESYNC,
+	OP_TID_ACK,
 };
 
 /* SEND and WRITE have six opcodes each, in this order. */
@@ -63,10 +75,11 @@ enum position {
 /* Where each field starts; 0 if the opcode has none. */
 struct layout {
 	u8 op;
-	u8 flags;
+	u16 flags;
 	u8 len;
 	bool payload;
-	u8 reth, aeth, imm, atomic, result;
+	bool serial;
+	u8 reth, aeth, deth, imm, atomic, result;
 	u8 psn, flow_psn, flow_qp;
 };
 
@@ -100,6 +113,11 @@ static const struct layout layouts[256] = {
 	[OP_SEND_FIRST + POS_ONLY_IMM] =
 		DATA(SEND, ONLY | HFI1TID_IMM, 16, .imm = 12),
 
+	[OP_SEND_LAST_INV] =
+		DATA(SEND, HFI1TID_LAST | HFI1TID_INVALIDATE, 16, .imm = 12),
+	[OP_SEND_ONLY_INV] =
+		DATA(SEND, ONLY | HFI1TID_INVALIDATE, 16, .imm = 12),
+
 	[OP_WRITE_FIRST] = DATA(WRITE, HFI1TID_FIRST, 28, .reth = 12),
 	[OP_WRITE_FIRST + POS_MIDDLE] = DATA(WRITE, 0, 12),
 	[OP_WRITE_FIRST + POS_LAST] = DATA(WRITE, HFI1TID_LAST, 12),
@@ -118,20 +136,29 @@ static const struct layout layouts[256] = {
 	[OP_ATOMIC_ACK] = RC(ATOMIC_ACK, 0, 24, .aeth = 12, .result = 16),
 	[OP_CMP_SWAP] = RC(CMP_SWAP, ONLY, 40, .atomic = 12),
 	[OP_FETCH_ADD] = RC(FETCH_ADD, ONLY, 40, .atomic = 12),
+	[OP_ATOMIC_WRITE] =
+		RC(ATOMIC_WRITE, ONLY, 36, .reth = 12, .result = 28),
+
+	[OP_UD_SEND] = DATA(SEND, ONLY | HFI1TID_UD, 20, .deth = 12),
+	[OP_UD_SEND_IMM] = DATA(SEND, ONLY | HFI1TID_UD | HFI1TID_IMM, 24,
+				.deth = 12, .imm = 20),
+	[OP_CNP] = RC(CNP, 0, 28, .payload = false),
 
 	[OP_TID_WRITE_REQ] =
 		TID(WRITE_REQ, 0, .psn = BTH_PSN, .reth = 20, .imm = 36),
 	[OP_TID_WRITE_RESP] = TID(WRITE_RESP, 0, .payload = true,
 				  .psn = BTH_PSN, .aeth = 20, .flow_psn = 36,
 				  .flow_qp = 40),
-	[OP_TID_WRITE_DATA] =
-		TID(WRITE_DATA, 0, .payload = true, .flow_psn = BTH_PSN),
+	[OP_TID_WRITE_DATA] = TID(WRITE_DATA, 0, .payload = true,
+				  .serial = true, .flow_psn = BTH_PSN),
 	[OP_TID_WRITE_DATA_LAST] = TID(WRITE_DATA, HFI1TID_LAST,
-				       .payload = true, .flow_psn = BTH_PSN),
+				       .payload = true, .serial = true,
+				       .flow_psn = BTH_PSN),
 	[OP_TID_READ_REQ] = TID(READ_REQ, 0, .payload = true, .psn = BTH_PSN,
 				.reth = 20, .flow_psn = 36, .flow_qp = 40),
-	[OP_TID_READ_RESP] = TID(READ_RESP, 0, .payload = true,
+	[OP_TID_READ_RESP] = TID(READ_RESP, 0, .payload = true, .serial = true,
 				 .flow_psn = BTH_PSN, .aeth = 20, .psn = 40),
+	[OP_TID_RESYNC] = TID(RESYNC, 0, .serial = true, .flow_psn = BTH_PSN),
 	[OP_TID_ACK] = TID(ACK, 0, .flow_psn = BTH_PSN, .aeth = 20, .psn = 36,
 			   .flow_qp = 40),
 };
@@ -142,18 +169,21 @@ static const u8 first_opcodes[HFI1TID_NUM_BURST_OPS] = {
 	[HFI1TID_READ] = OP_READ,
 	[HFI1TID_CMP_SWAP] = OP_CMP_SWAP,
 	[HFI1TID_FETCH_ADD] = OP_FETCH_ADD,
+	[HFI1TID_ATOMIC_WRITE] = OP_ATOMIC_WRITE,
 	[HFI1TID_TID_WRITE_REQ] = OP_TID_WRITE_REQ,
 	[HFI1TID_TID_READ_REQ] = OP_TID_READ_REQ,
 	[HFI1TID_TID_WRITE_DATA] = OP_TID_WRITE_DATA,
+	[HFI1TID_TID_RESYNC] = OP_TID_RESYNC,
 	[HFI1TID_READ_RESP] = OP_READ_RESP_FIRST,
 	[HFI1TID_ACK] = OP_ACK,
 	[HFI1TID_ATOMIC_ACK] = OP_ATOMIC_ACK,
 	[HFI1TID_TID_WRITE_RESP] = OP_TID_WRITE_RESP,
 	[HFI1TID_TID_READ_RESP] = OP_TID_READ_RESP,
 	[HFI1TID_TID_ACK] = OP_TID_ACK,
+	[HFI1TID_CNP] = OP_CNP,
 };
 
-static u8 opcode_of(u8 op, u8 flags)
+static u8 opcode_of(u8 op, u16 flags)
 {
 	bool first = flags & HFI1TID_FIRST;
 	bool last = flags & HFI1TID_LAST;
@@ -163,6 +193,12 @@ static u8 opcode_of(u8 op, u8 flags)
 		return opcode + last;
 	if (op > HFI1TID_WRITE && op != HFI1TID_READ_RESP)
 		return opcode;
+	if (flags & HFI1TID_UD)
+		return flags & HFI1TID_IMM ? OP_UD_SEND_IMM : OP_UD_SEND;
+	if (flags & HFI1TID_INVALIDATE)
+		return first ? OP_SEND_ONLY_INV : OP_SEND_LAST_INV;
+	if (flags & HFI1TID_UC)
+		opcode += OP_UC;
 	if (!last)
 		return opcode + (first ? POS_FIRST : POS_MIDDLE);
 	if (op == HFI1TID_READ_RESP)
@@ -170,21 +206,25 @@ static u8 opcode_of(u8 op, u8 flags)
 	return opcode + (first ? POS_ONLY : POS_LAST) + !!(flags & HFI1TID_IMM);
 }
 
-static bool is_tid(u8 opcode)
+/* UC has RC's opcodes for SEND and WRITE, under another transport. */
+static const struct layout *layout_of(u8 opcode)
 {
-	return opcode >= OP_TID_WRITE_REQ;
+	u8 as_rc = opcode - OP_UC;
+
+	return &layouts[as_rc < OP_READ ? as_rc : opcode];
 }
 
-static void build_kdeth(u8 *packet, const struct hfi1tid_burst *burst,
-			u32 offset, u8 flags)
+static void build_kdeth(u8 *packet, const struct layout *at,
+			const struct hfi1tid_burst *burst,
+			const struct hfi1tid_cut *cut)
 {
 	const struct hfi1tid_tid_header *tid = &burst->tid;
 	u32 kdeth = KDETH_VERSION;
 
 	if (tid->tid) {
 		kdeth |= tid->tid << KDETH_TID_SHIFT | KDETH_OM |
-			 (tid->offset + offset) >> KDETH_OFFSET_SHIFT;
-		if (!(flags & HFI1TID_SEGMENT_END))
+			 (tid->offset + cut->offset) >> KDETH_OFFSET_SHIFT;
+		if (!(cut->flags & HFI1TID_SEGMENT_END))
 			kdeth |= KDETH_SUPPRESS;
 	}
 
@@ -194,7 +234,13 @@ static void build_kdeth(u8 *packet, const struct hfi1tid_burst *burst,
 	put_unaligned_le16(tid->jkey, packet + TID_JKEY);
 	put_unaligned_be32(burst->hdr.dest_qp, packet + TID_VERBS_QP);
 	if (packet[0] == OP_TID_WRITE_REQ)
-		packet[TID_HAS_IMM] = !!(flags & HFI1TID_IMM);
+		packet[TID_HAS_IMM] = !!(cut->flags & HFI1TID_IMM);
+	packet[TID_POLL] = !!(cut->flags & HFI1TID_POLL);
+	if (at->serial) {
+		put_unaligned_be32(tid->serial + cut->index,
+				   packet + TID_SERIAL);
+		put_unaligned_be32(tid->begun_psn, packet + TID_BEGUN_PSN);
+	}
 }
 
 static void build_fields(u8 *packet, const struct layout *at,
@@ -215,15 +261,19 @@ static void build_fields(u8 *packet, const struct layout *at,
 	if (at->aeth)
 		put_unaligned_be32((u32)hdr->syndrome << 24 | hdr->msn,
 				   packet + at->aeth);
+	if (at->deth) {
+		put_unaligned_be32(hdr->qkey, packet + at->deth);
+		put_unaligned_be32(hdr->src_qp, packet + at->deth + 4);
+	}
 	if (at->imm)
 		memcpy(packet + at->imm, &hdr->imm, sizeof(hdr->imm));
 	if (at->result)
 		put_unaligned_be64(hdr->value, packet + at->result);
 }
 
-u32 hfi1tid_wire_header_len(u8 op, u8 flags)
+u32 hfi1tid_wire_header_len(u8 op, u16 flags)
 {
-	return layouts[opcode_of(op, flags)].len;
+	return layout_of(opcode_of(op, flags))->len;
 }
 
 /* Writes the header of one packet of @burst. */
@@ -232,7 +282,7 @@ void hfi1tid_wire_build(u8 *packet, const struct hfi1tid_burst *burst,
 {
 	const struct hfi1tid_header *hdr = &burst->hdr;
 	u8 opcode = opcode_of(hdr->op, cut->flags);
-	const struct layout *at = &layouts[opcode];
+	const struct layout *at = layout_of(opcode);
 
 	packet[0] = opcode;
 	packet[1] = BTH_MIGRATED | (-cut->len & 3) << BTH_PAD_SHIFT;
@@ -240,16 +290,17 @@ void hfi1tid_wire_build(u8 *packet, const struct hfi1tid_burst *burst,
 		packet[1] |= BTH_SOLICITED;
 	put_unaligned_be16(HFI1TID_DEFAULT_PKEY, packet + 2);
 
-	if (is_tid(opcode))
-		build_kdeth(packet, burst, cut->offset, cut->flags);
+	if (hfi1tid_opcode_is_tid(opcode))
+		build_kdeth(packet, at, burst, cut);
 	else
 		put_unaligned_be32(hdr->dest_qp, packet + 4);
-	if (cut->flags & HFI1TID_EXTENDED && (!is_tid(opcode) || at->reth))
+	if (cut->flags & HFI1TID_EXTENDED &&
+	    (!hfi1tid_opcode_is_tid(opcode) || at->reth))
 		packet[4] = BTH_EXTENDED;
 
 	/* Each packet of TID data has the verbs PSN of its segment. */
 	if (at->psn)
-		put_unaligned_be32(is_tid(opcode) ?
+		put_unaligned_be32(hfi1tid_opcode_is_tid(opcode) ?
 					   hdr->psn :
 					   psn_add(hdr->psn, cut->index),
 				   packet + at->psn);
@@ -261,6 +312,12 @@ void hfi1tid_wire_build(u8 *packet, const struct hfi1tid_burst *burst,
 	if (cut->flags & HFI1TID_ACK_REQ)
 		packet[BTH_PSN] |= BTH_ACK_REQ >> 24;
 	build_fields(packet, at, hdr);
+
+	if (opcode == OP_CNP) {
+		packet[1] = 0;
+		packet[4] = BTH_BECN;
+		memset(packet + HFI1TID_BTH_LEN, 0, at->len - HFI1TID_BTH_LEN);
+	}
 }
 
 static bool parse_kdeth(const u8 *packet, const struct layout *at,
@@ -285,6 +342,13 @@ static bool parse_kdeth(const u8 *packet, const struct layout *at,
 			       HFI1TID_QPN_MASK;
 	if (packet[0] == OP_TID_WRITE_REQ && packet[TID_HAS_IMM])
 		burst->hdr.flags |= HFI1TID_IMM;
+	if (packet[TID_POLL] & 1)
+		burst->hdr.flags |= HFI1TID_POLL;
+	if (at->serial) {
+		tid->serial = get_unaligned_be32(packet + TID_SERIAL);
+		tid->begun_psn = get_unaligned_be32(packet + TID_BEGUN_PSN) &
+				 HFI1TID_PSN_MASK;
+	}
 	return (kdeth & KDETH_VERSION_MASK) == KDETH_VERSION;
 }
 
@@ -308,6 +372,10 @@ static void parse_fields(const u8 *packet, const struct layout *at,
 	}
 	if (at->aeth)
 		hdr->syndrome = packet[at->aeth];
+	if (at->deth) {
+		hdr->qkey = get_unaligned_be32(packet + at->deth);
+		hdr->src_qp = get_unaligned_be32(packet + at->deth + 4);
+	}
 	if (at->imm)
 		memcpy(&hdr->imm, packet + at->imm, sizeof(hdr->imm));
 	if (at->result)
@@ -324,7 +392,7 @@ bool hfi1tid_wire_parse(const u8 *packet, u32 len, struct hfi1tid_burst *burst)
 	if (len < HFI1TID_BTH_LEN)
 		return false;
 
-	at = &layouts[packet[0]];
+	at = layout_of(packet[0]);
 	overhead =
 		at->len + (packet[1] >> BTH_PAD_SHIFT & 3) + HFI1TID_ICRC_LEN;
 	if (!at->len || len < overhead || (len > overhead && !at->payload) ||
@@ -334,6 +402,8 @@ bool hfi1tid_wire_parse(const u8 *packet, u32 len, struct hfi1tid_burst *burst)
 
 	hdr->op = at->op;
 	hdr->flags = at->flags;
+	if (at != &layouts[packet[0]])
+		hdr->flags |= HFI1TID_UC;
 	if (packet[1] & BTH_SOLICITED)
 		hdr->flags |= HFI1TID_SOLICITED;
 	if (packet[4] & BTH_EXTENDED)
@@ -345,7 +415,8 @@ bool hfi1tid_wire_parse(const u8 *packet, u32 len, struct hfi1tid_burst *burst)
 	burst->data = hfi1tid_cursor_flat(packet + at->len, hdr->len);
 
 	parse_fields(packet, at, hdr);
-	return !is_tid(packet[0]) || parse_kdeth(packet, at, burst);
+	return !hfi1tid_opcode_is_tid(packet[0]) ||
+	       parse_kdeth(packet, at, burst);
 }
 
 /*
@@ -354,11 +425,12 @@ bool hfi1tid_wire_parse(const u8 *packet, u32 len, struct hfi1tid_burst *burst)
  */
 void hfi1tid_wire_set_ip_id(u8 *packet, u32 id)
 {
-	packet[is_tid(packet[0]) ? TID_IP_ID : BTH_PSN] |= id;
+	packet[hfi1tid_opcode_is_tid(packet[0]) ? TID_IP_ID : BTH_PSN] |= id;
 }
 
 bool hfi1tid_wire_get_ip_id(const u8 *packet, u32 *id)
 {
-	*id = packet[is_tid(packet[0]) ? TID_IP_ID : BTH_PSN] & BTH_IP_ID;
-	return is_tid(packet[0]) || packet[4] & BTH_EXTENDED;
+	*id = packet[hfi1tid_opcode_is_tid(packet[0]) ? TID_IP_ID : BTH_PSN] &
+	      BTH_IP_ID;
+	return hfi1tid_opcode_is_tid(packet[0]) || packet[4] & BTH_EXTENDED;
 }
