@@ -4,7 +4,7 @@
 
 set -euo pipefail
 
-declare root cwd kernel bare
+declare root cwd kernel bare nic
 declare -a command
 run=/run/guest
 group=/sys/fs/cgroup/command
@@ -42,10 +42,19 @@ load_module() {
 	local depends
 
 	IFS=, read -ra depends < <(modinfo -F depends "$run/hfi1tid.ko")
-	modprobe -a ib_core ib_uverbs crc32_generic veth "${depends[@]}"
+	modprobe -a ib_core ib_uverbs rdma_ucm crc32_generic veth "${depends[@]}"
 	if grep -qw pclmulqdq /proc/cpuinfo; then modprobe crc32-pclmul; fi
 	mark "watching the log"
 	insmod "$run/hfi1tid.ko"
+}
+
+# add_link DEVICE NETDEV
+add_link() {
+	# A link-local address follows the carrier, which the kernel reports late.
+	until [[ $(ip -6 address show dev "$2" scope link -tentative) ]]; do
+		sleep 0.05
+	done
+	rdma link add "$1" type hfi1tid netdev "$2"
 }
 
 add_links() {
@@ -65,19 +74,25 @@ add_links() {
 		link set veth0 up
 		link set veth1 up
 	EOF
-	# Link-local addresses follow the carrier, which the kernel reports late.
-	until (($(ip -6 -o address show scope link -tentative | wc -l) == 2)); do
-		sleep 0.05
-	done
-	rdma link add hfi1tid0 type hfi1tid netdev veth0
-	rdma link add hfi1tid1 type hfi1tid netdev veth1
+	add_link hfi1tid0 veth0
+	add_link hfi1tid1 veth1
 }
 
-# The command may have removed either already.
+add_nic() {
+	modprobe virtio_net
+	ip -batch - <<-EOF
+		address add 203.0.113.1/24 dev eth0
+		address add 2001:db8:2::1/64 dev eth0 nodad
+		link set eth0 up
+	EOF
+	add_link hfi1tid2 eth0
+}
+
+# The command may have removed any of these already.
 remove_module() {
 	local device
 
-	for device in hfi1tid0 hfi1tid1; do
+	for device in hfi1tid{0,1,2}; do
 		if [[ -e /sys/class/infiniband/$device ]]; then rdma link delete "$device"; fi
 	done
 	if [[ -e /sys/module/hfi1tid ]]; then rmmod hfi1tid; fi
@@ -112,6 +127,7 @@ if $bare; then
 else
 	load_module
 	add_links
+	if $nic; then add_nic; fi
 	run_command
 	remove_module
 fi

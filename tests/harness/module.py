@@ -7,7 +7,7 @@ from harness.network import NETDEV, Place, join
 from harness.processes import run, wait_until
 
 SYSFS = Path("/sys/class/infiniband")
-SPARE = "hfi1tid2"
+SPARE = "spare0"
 
 
 @contextmanager
