@@ -44,26 +44,43 @@ static void free_context(struct ibv_context *ibctx)
 }
 
 static const struct verbs_context_ops context_ops = {
+	.alloc_mw = hfi1tid_alloc_mw,
+	.alloc_parent_domain = hfi1tid_alloc_parent_domain,
 	.alloc_pd = hfi1tid_alloc_pd,
+	.alloc_td = hfi1tid_alloc_td,
+	.attach_mcast = hfi1tid_attach_mcast,
+	.bind_mw = hfi1tid_bind_mw,
 	.create_ah = hfi1tid_create_ah,
 	.create_cq = hfi1tid_create_cq,
 	.create_cq_ex = hfi1tid_create_cq_ex,
 	.create_qp = hfi1tid_create_qp,
 	.create_qp_ex = hfi1tid_create_qp_ex,
+	.create_srq = hfi1tid_create_srq,
+	.dealloc_mw = hfi1tid_dealloc_mw,
 	.dealloc_pd = hfi1tid_dealloc_pd,
+	.dealloc_td = hfi1tid_dealloc_td,
 	.dereg_mr = hfi1tid_dereg_mr,
+	.destroy_ah = hfi1tid_destroy_ah,
 	.destroy_cq = hfi1tid_destroy_cq,
 	.destroy_qp = hfi1tid_destroy_qp,
+	.destroy_srq = hfi1tid_destroy_srq,
+	.detach_mcast = hfi1tid_detach_mcast,
 	.free_context = free_context,
 	.modify_qp = hfi1tid_modify_qp,
+	.modify_srq = hfi1tid_modify_srq,
 	.poll_cq = hfi1tid_poll_cq,
 	.post_recv = hfi1tid_post_recv,
 	.post_send = hfi1tid_post_send,
+	.post_srq_recv = hfi1tid_post_srq_recv,
 	.query_device_ex = hfi1tid_query_device,
 	.query_port = hfi1tid_query_port,
 	.query_qp = hfi1tid_query_qp,
+	.query_rt_values = hfi1tid_query_rt_values,
+	.query_srq = hfi1tid_query_srq,
 	.reg_mr = hfi1tid_reg_mr,
 	.req_notify_cq = hfi1tid_req_notify_cq,
+	.rereg_mr = hfi1tid_rereg_mr,
+	.resize_cq = hfi1tid_resize_cq,
 };
 
 static struct verbs_context *alloc_context(struct ibv_device *ibdev, int cmd_fd,
@@ -122,6 +139,11 @@ static const struct verbs_device_ops device_ops = {
 	.uninit_device = uninit_device,
 	.alloc_context = alloc_context,
 };
+
+bool hfi1tid_owns(struct ibv_device *ibdev)
+{
+	return verbs_get_device(ibdev)->ops == &device_ops;
+}
 
 /*
  * rdma-core's private structures change between releases that share a symbol

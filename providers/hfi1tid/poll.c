@@ -28,11 +28,22 @@ static const struct {
 	[HFI1TID_OP_READ] = { IBV_WC_RDMA_READ },
 	[HFI1TID_OP_CMP_SWAP] = { IBV_WC_COMP_SWAP },
 	[HFI1TID_OP_FETCH_ADD] = { IBV_WC_FETCH_ADD },
+	[HFI1TID_OP_LOCAL_INV] = { IBV_WC_LOCAL_INV },
+	[HFI1TID_OP_BIND_MW] = { IBV_WC_BIND_MW },
+	[HFI1TID_OP_SEND_INV] = { IBV_WC_SEND },
+	[HFI1TID_OP_ATOMIC_WRITE] = { IBV_WC_ATOMIC_WRITE },
 	[HFI1TID_OP_RECV] = { IBV_WC_RECV },
 	[HFI1TID_OP_RECV_IMM] = { IBV_WC_RECV, IBV_WC_WITH_IMM },
 	[HFI1TID_OP_RECV_WRITE_IMM] = { IBV_WC_RECV_RDMA_WITH_IMM,
 					IBV_WC_WITH_IMM },
+	[HFI1TID_OP_RECV_INV] = { IBV_WC_RECV, IBV_WC_WITH_INV },
 };
+
+static unsigned int flags_of(const struct hfi1tid_cqe *cqe)
+{
+	return completions[cqe->opcode].flags |
+	       (cqe->flags & HFI1TID_CQE_GRH ? IBV_WC_GRH : 0);
+}
 
 static struct hfi1tid_cqe *cqe_at(struct hfi1tid_cq *cq, uint32_t index)
 {
@@ -74,11 +85,11 @@ static void return_entries(struct hfi1tid_cq *cq)
 /* Returns true, with the CQ locked, if it has an entry. */
 static bool lock_if_ready(struct hfi1tid_cq *cq)
 {
-	pthread_spin_lock(&cq->lock);
+	hfi1tid_spin_lock(&cq->lock);
 	if (is_ours(cq, cq->consumer))
 		return true;
 
-	pthread_spin_unlock(&cq->lock);
+	hfi1tid_spin_unlock(&cq->lock);
 	return false;
 }
 
@@ -113,11 +124,11 @@ int hfi1tid_poll_cq(struct ibv_cq *ibcq, int max, struct ibv_wc *wc)
 			.imm_data = cqe->imm,
 			.qp_num = cqe->qp_num,
 			.src_qp = cqe->src_qp,
-			.wc_flags = completions[cqe->opcode].flags,
+			.wc_flags = flags_of(cqe),
 		};
 
 	return_entries(cq);
-	pthread_spin_unlock(&cq->lock);
+	hfi1tid_spin_unlock(&cq->lock);
 	return count;
 }
 
@@ -145,13 +156,13 @@ static int next_poll(struct ibv_cq_ex *cq_ex)
 static int start_poll(struct ibv_cq_ex *cq_ex, struct ibv_poll_cq_attr *attr)
 {
 	if (attr->comp_mask)
-		return EINVAL;
+		return check_field(cq_ex->context, attr, comp_mask, 0, 0);
 	return begin_poll(from_ex(cq_ex)) ? next_poll(cq_ex) : ENOENT;
 }
 
 static void end_poll(struct ibv_cq_ex *cq_ex)
 {
-	pthread_spin_unlock(&from_ex(cq_ex)->lock);
+	hfi1tid_spin_unlock(&from_ex(cq_ex)->lock);
 }
 
 static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *cq_ex)
@@ -161,7 +172,7 @@ static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *cq_ex)
 
 static unsigned int read_wc_flags(struct ibv_cq_ex *cq_ex)
 {
-	return completions[from_ex(cq_ex)->current.opcode].flags;
+	return flags_of(&from_ex(cq_ex)->current);
 }
 
 static uint32_t read_vendor_err(struct ibv_cq_ex *cq_ex)
@@ -189,7 +200,20 @@ static uint32_t read_src_qp(struct ibv_cq_ex *cq_ex)
 	return from_ex(cq_ex)->current.src_qp;
 }
 
-/* RoCE has no LIDs, and RC completions carry no service level. */
+static uint64_t read_completion_ts(struct ibv_cq_ex *cq_ex)
+{
+	return from_ex(cq_ex)->current.timestamp;
+}
+
+static uint64_t read_completion_wallclock_ns(struct ibv_cq_ex *cq_ex)
+{
+	uint64_t age =
+		hfi1tid_clock_ns(CLOCK_MONOTONIC) - read_completion_ts(cq_ex);
+
+	return hfi1tid_clock_ns(CLOCK_REALTIME) - age;
+}
+
+/* RoCE has no LIDs, and its packets carry no service level. */
 static uint32_t read_slid(struct ibv_cq_ex *cq_ex)
 {
 	return 0;
@@ -212,6 +236,8 @@ void hfi1tid_set_poll_ops(struct ibv_cq_ex *cq_ex)
 	cq_ex->read_imm_data = read_imm_data;
 	cq_ex->read_qp_num = read_qp_num;
 	cq_ex->read_src_qp = read_src_qp;
+	cq_ex->read_completion_ts = read_completion_ts;
+	cq_ex->read_completion_wallclock_ns = read_completion_wallclock_ns;
 	cq_ex->read_slid = read_slid;
 	cq_ex->read_sl = read_no_bits;
 	cq_ex->read_dlid_path_bits = read_no_bits;
@@ -225,7 +251,7 @@ void hfi1tid_purge_cq(struct hfi1tid_cq *cq, const struct hfi1tid_qp *qp)
 {
 	uint32_t index, removed = 0;
 
-	pthread_spin_lock(&cq->lock);
+	hfi1tid_spin_lock(&cq->lock);
 	for (index = cq->consumer; is_ours(cq, index);)
 		index++;
 
@@ -241,5 +267,5 @@ void hfi1tid_purge_cq(struct hfi1tid_cq *cq, const struct hfi1tid_qp *qp)
 
 	cq->consumer += removed;
 	return_entries(cq);
-	pthread_spin_unlock(&cq->lock);
+	hfi1tid_spin_unlock(&cq->lock);
 }

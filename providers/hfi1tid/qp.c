@@ -1,67 +1,71 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Creating, modifying and destroying queue pairs. */
-#include <inttypes.h>
 #include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "hfi1tid.h"
+#include "wq.h"
 
 #define SUPPORTED_COMP_MASK \
 	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
-#define SUPPORTED_SEND_OPS                                                \
-	(IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM | \
-	 IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM |             \
-	 IBV_QP_EX_WITH_RDMA_READ | IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP |   \
-	 IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD)
 
-static int check_cap(struct ibv_context *ibctx, const struct ibv_qp_cap *cap)
+static uint32_t ops_of(enum ibv_qp_type type)
 {
-	const struct {
-		const char *name;
-		uint32_t value;
-		uint32_t limit;
-	} fields[] = {
-		{ "max_send_wr", cap->max_send_wr, HFI1TID_MAX_QP_WR },
-		{ "max_recv_wr", cap->max_recv_wr, HFI1TID_MAX_QP_WR },
-		{ "max_send_sge", cap->max_send_sge, HFI1TID_MAX_SGE },
-		{ "max_recv_sge", cap->max_recv_sge, HFI1TID_MAX_SGE },
-		{ "max_inline_data", cap->max_inline_data, HFI1TID_MAX_INLINE },
-		{},
-	}, *field;
+	return hfi1tid_ops_of((enum hfi1tid_qp_type)type) &
+	       ~HFI1TID_OP_BIT(REG_MR);
+}
 
-	for (field = fields; field->name; field++)
-		if (field->value > field->limit)
-			return hfi1tid_refuse(ibctx, EINVAL,
-					      "%s is %u, above the limit of %u",
-					      field->name, field->value,
-					      field->limit);
-	return 0;
+/* All but one of these flags are the bits that their opcodes number. */
+static uint64_t send_ops_flags_of(enum ibv_qp_type type)
+{
+	uint32_t ops = ops_of(type);
+
+	if (ops & HFI1TID_OP_BIT(ATOMIC_WRITE))
+		ops ^= HFI1TID_OP_BIT(ATOMIC_WRITE) |
+		       IBV_QP_EX_WITH_ATOMIC_WRITE;
+	return ops;
+}
+
+static int check_cap(struct ibv_context *ibctx, const struct ibv_qp_cap *cap,
+		     bool has_srq)
+{
+	int err =
+		check_field(ibctx, cap, max_send_wr, 0, HFI1TID_MAX_QP_WR) ?:
+			check_field(ibctx, cap, max_send_sge, 0, HFI1TID_MAX_SGE) ?:
+			check_field(ibctx, cap, max_inline_data, 0,
+				    HFI1TID_MAX_INLINE);
+
+	if (err || has_srq)
+		return err;
+	return check_field(ibctx, cap, max_recv_wr, 0, HFI1TID_MAX_QP_WR) ?:
+		       check_field(ibctx, cap, max_recv_sge, 0,
+				   HFI1TID_MAX_SGE);
 }
 
 static int check_attr(struct ibv_context *ibctx,
 		      const struct ibv_qp_init_attr_ex *attr)
 {
-	if (attr->qp_type != IBV_QPT_RC || attr->srq)
+	int err = hfi1tid_check_flags(ibctx, "comp_mask", attr->comp_mask,
+				      SUPPORTED_COMP_MASK);
+
+	if (err)
+		return err;
+	if (attr->qp_type < IBV_QPT_RC || attr->qp_type > IBV_QPT_UD)
 		return hfi1tid_refuse(
 			ibctx, EOPNOTSUPP,
-			"qp_type is %d; only RC without an SRQ is supported",
-			attr->qp_type);
-	if (attr->comp_mask & ~SUPPORTED_COMP_MASK)
-		return hfi1tid_refuse(ibctx, EOPNOTSUPP,
-				      "comp_mask %#x is not supported",
-				      attr->comp_mask & ~SUPPORTED_COMP_MASK);
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS &&
-	    attr->send_ops_flags & ~SUPPORTED_SEND_OPS)
-		return hfi1tid_refuse(
-			ibctx, EOPNOTSUPP,
-			"send_ops_flags %#" PRIx64 " are not supported",
-			attr->send_ops_flags & ~SUPPORTED_SEND_OPS);
-	if (!attr->send_cq || !attr->recv_cq)
+			"qp_type is %d; only RC, UC and UD (%d to %d) are supported",
+			attr->qp_type, IBV_QPT_RC, IBV_QPT_UD);
+	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd ||
+	    !attr->send_cq || !attr->recv_cq)
 		return hfi1tid_refuse(ibctx, EINVAL,
-				      "send_cq and recv_cq are both needed");
-	return check_cap(ibctx, &attr->cap);
+				      "pd, send_cq and recv_cq are all needed");
+
+	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+		err = hfi1tid_check_flags(ibctx, "send_ops_flags",
+					  attr->send_ops_flags,
+					  send_ops_flags_of(attr->qp_type));
+	return err ?: check_cap(ibctx, &attr->cap, attr->srq);
 }
 
 static int create_rings(struct ibv_context *ibctx, struct hfi1tid_qp *qp,
@@ -80,7 +84,8 @@ static int create_rings(struct ibv_context *ibctx, struct hfi1tid_qp *qp,
 	err = ibv_cmd_create_qp_ex(ibctx, &qp->vqp, attr, &cmd.core,
 				   sizeof(cmd), &resp.core, sizeof(resp));
 	if (err)
-		return err;
+		return hfi1tid_creation_failed(ibctx, err, "max_qp",
+					       HFI1TID_MAX_QP);
 
 	qp->dev = resp.dev;
 	qp->rings = hfi1tid_map(ibctx, &qp->dev.rings);
@@ -89,19 +94,6 @@ static int create_rings(struct ibv_context *ibctx, struct hfi1tid_qp *qp,
 		ibv_cmd_destroy_qp(&qp->vqp.qp);
 	}
 	return err;
-}
-
-static void init_wq(struct hfi1tid_qp *qp, struct hfi1tid_wq *wq,
-		    const struct hfi1tid_queue_layout *layout, uint32_t max_wr,
-		    uint32_t max_sge)
-{
-	wq->ctrl = wq == &qp->sq ? &qp->rings->sq : &qp->rings->rq;
-	wq->wqes = (uint8_t *)qp->rings + layout->offset;
-	wq->mask = layout->depth - 1;
-	wq->stride = layout->stride;
-	wq->max_wr = max_wr;
-	wq->max_sge = max_sge;
-	pthread_spin_init(&wq->lock, PTHREAD_PROCESS_PRIVATE);
 }
 
 struct ibv_qp *hfi1tid_create_qp_ex(struct ibv_context *ibctx,
@@ -123,13 +115,19 @@ struct ibv_qp *hfi1tid_create_qp_ex(struct ibv_context *ibctx,
 		return hfi1tid_fail(err);
 	}
 
-	init_wq(qp, &qp->sq, &qp->dev.sq, cap->max_send_wr, cap->max_send_sge);
-	init_wq(qp, &qp->rq, &qp->dev.rq, cap->max_recv_wr, cap->max_recv_sge);
+	wq_init(&qp->sq, attr->pd, &qp->rings->sq, qp->rings, &qp->dev.sq);
+	wq_init(&qp->rq, attr->pd, &qp->rings->rq, qp->rings, &qp->dev.rq);
+	qp->sq.max_wr = cap->max_send_wr;
+	qp->sq.max_sge = cap->max_send_sge;
+	qp->rq.max_wr = cap->max_recv_wr;
+	qp->rq.max_sge = cap->max_recv_sge;
+	qp->ops = ops_of(attr->qp_type);
 	qp->max_inline = cap->max_inline_data;
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
 		hfi1tid_set_wr_ops(&qp->vqp.qp_ex);
 		qp->vqp.comp_mask |= VERBS_QP_EX;
 	}
+	hfi1tid_hold_domain(attr->pd);
 	return &qp->vqp.qp;
 }
 
@@ -164,9 +162,9 @@ static void purge_completions(struct hfi1tid_qp *qp)
 
 static void empty_wq(struct hfi1tid_wq *wq)
 {
-	pthread_spin_lock(&wq->lock);
+	hfi1tid_spin_lock(&wq->lock);
 	atomic_store(&wq->tail, wq->head);
-	pthread_spin_unlock(&wq->lock);
+	hfi1tid_spin_unlock(&wq->lock);
 }
 
 /* An IPv4 GID if there is one: the first may be of IPv6, which may be off. */
@@ -219,6 +217,12 @@ int hfi1tid_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 		cmd.dev.flags = HFI1TID_MODIFY_LOCAL_ONLY;
 	}
 
+	if (mask & IBV_QP_AV) {
+		err = hfi1tid_check_route(ibqp->context, &routed.ah_attr);
+		if (err)
+			return err;
+	}
+
 	/* The kernel would log a warning for each longer one. */
 	routed.sq_psn &= HFI1TID_PSN_MASK;
 	routed.rq_psn &= HFI1TID_PSN_MASK;
@@ -228,9 +232,9 @@ int hfi1tid_modify_qp(struct ibv_qp *ibqp, struct ibv_qp_attr *attr, int mask)
 	if (err == ENXIO && cmd.dev.flags)
 		return refuse_remote_lid(ibqp, attr->dest_qp_num);
 	if (err)
-		return hfi1tid_refuse(ibqp->context, err, "QP %#x: %s",
-				      ibqp->qp_num,
-				      *refusal ? refusal : strerror(err));
+		return hfi1tid_refuse(ibqp->context, err,
+				      "QP %#x, attr_mask %#x: %s", ibqp->qp_num,
+				      mask, *refusal ? refusal : strerror(err));
 
 	if (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET) {
 		purge_completions(qp);
@@ -254,12 +258,12 @@ int hfi1tid_destroy_qp(struct ibv_qp *ibqp)
 	int err = ibv_cmd_destroy_qp(ibqp);
 
 	if (err)
-		return err;
+		return hfi1tid_destruction_failed(ibqp->context, err,
+						  "multicast groups");
 
 	purge_completions(qp);
 	hfi1tid_unmap(ibqp->context, qp->rings, &qp->dev.rings);
-	pthread_spin_destroy(&qp->sq.lock);
-	pthread_spin_destroy(&qp->rq.lock);
+	hfi1tid_release_domain(ibqp->pd);
 	free(qp);
 	return 0;
 }
