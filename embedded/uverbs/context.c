@@ -8,10 +8,14 @@
 
 #define FIRST_HANDLES 64
 
-static void (*const destructors[NUM_OBJECT_TYPES])(struct object *object) = {
-	[OBJECT_QP] = qp_destroy,
-	[OBJECT_MR] = mr_destroy,
-	[OBJECT_CQ] = cq_destroy,
+/* Those that GET_CONTEXT has started, and any that a forked child inherited. */
+static struct list_head started = { &started, &started };
+
+/* Only an object in use can refuse, and none does as its context closes. */
+static int (*const destructors[NUM_OBJECT_TYPES])(struct object *object) = {
+	[OBJECT_QP] = qp_destroy, [OBJECT_SRQ] = srq_destroy,
+	[OBJECT_MW] = mr_destroy, [OBJECT_MR] = mr_destroy,
+	[OBJECT_AH] = ah_destroy, [OBJECT_CQ] = cq_destroy,
 	[OBJECT_PD] = pd_destroy,
 };
 
@@ -21,10 +25,14 @@ static void release(struct file *file)
 	enum object_type type;
 	u32 handle;
 
+	context->closing = true;
 	for (type = 0; type < NUM_OBJECT_TYPES; type++)
 		for (handle = 0; handle < context->num_handles; handle++)
 			object_destroy(context, type, handle, NULL);
 	if (context->dev) {
+		hfi1tid_lock(&context->dev->progress.receive_lock);
+		list_del(&context->started);
+		hfi1tid_unlock(&context->dev->progress.receive_lock);
 		channel_put(context->async);
 		device_put(context->dev);
 	}
@@ -90,6 +98,10 @@ int cmd_get_context(struct command *cmd)
 
 	context->dev = dev;
 	context->async->users++;
+	hfi1tid_lock(&dev->progress.receive_lock);
+	list_add(&context->started, &started);
+	hfi1tid_unlock(&dev->progress.receive_lock);
+
 	cmd->out.get_context.async_fd = context->async->file.fd;
 	cmd->out.get_context.num_comp_vectors = 1;
 	cmd->driver_out.get_context = (struct hfi1tid_context_resp){
@@ -98,6 +110,20 @@ int cmd_get_context(struct command *cmd)
 		.arm_fn = (uintptr_t)cq_arm,
 	};
 	return 0;
+}
+
+void contexts_port_event(struct device *dev, int event)
+{
+	struct ib_uverbs_async_event_desc desc = {
+		.element = 1, /* the port */
+		.event_type = event,
+	};
+	struct context *context;
+	u32 posted = 0;
+
+	list_for_each_entry(context, &started, started)
+		if (context->dev == dev)
+			channel_post(context->async, &desc, &posted);
 }
 
 static bool add_handles(struct context *context)
@@ -159,13 +185,14 @@ int object_destroy(struct context *context, enum object_type type, u32 handle,
 {
 	struct object *object = object_find(context, type, handle);
 	struct ib_uverbs_destroy_cq_resp events = {};
+	int err;
 
 	if (!object)
 		return -EINVAL;
-	if (object->users)
-		return -EBUSY;
+	err = object->users ? -EBUSY : destructors[type](object);
+	if (err)
+		return err;
 
-	destructors[type](object);
 	events.async_events_reported = channel_withdraw(
 		context->async, object->user_handle, object->async_events);
 	if (object->channel) {

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <rdma/ib_user_ioctl_verbs.h>
+
 #include "uverbs.h"
 
 #define EVENT_SIZE sizeof(struct ib_uverbs_comp_event_desc)
@@ -18,15 +20,23 @@ int cmd_create_channel(struct command *cmd)
 	return err;
 }
 
-int cmd_create_cq(struct command *cmd)
+static struct hfi1tid_mapping mapping_of(const struct cq *cq)
 {
-	const struct ib_uverbs_create_cq *in = &cmd->in.create_cq;
+	return (struct hfi1tid_mapping){ (uintptr_t)cq->engine.ring,
+					 cq->engine.ring_size };
+}
+
+static int create(struct command *cmd, const struct ib_uverbs_ex_create_cq *in,
+		  struct ib_uverbs_create_cq_resp *out)
+{
 	struct channel *channel = channel_find(in->comp_channel, EVENT_SIZE);
 	struct cq *cq;
 	int err;
 
 	if (in->comp_vector)
 		return -EINVAL;
+	if (in->flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)
+		return -EOPNOTSUPP;
 	if (in->comp_channel >= 0 && !channel)
 		return -EBADF;
 	cq = object_create(cmd->context, OBJECT_CQ, sizeof(*cq));
@@ -40,18 +50,57 @@ int cmd_create_cq(struct command *cmd)
 		return err;
 	}
 
+	cq->engine.timestamps = in->flags &
+				IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
 	cq->object.user_handle = in->user_handle;
 	cq->object.channel = channel;
 	if (channel)
 		channel->users++;
 
-	cmd->out.create_cq.cq_handle = cq->object.handle;
-	cmd->out.create_cq.cqe = cq->engine.depth;
+	out->cq_handle = cq->object.handle;
+	out->cqe = cq->engine.depth;
 	cmd->driver_out.create_cq = (struct hfi1tid_create_cq_resp){
-		.ring = { (uintptr_t)cq->engine.ring, cq->engine.ring_size },
+		.ring = mapping_of(cq),
 		.cookie = (uintptr_t)cq,
 	};
 	return 0;
+}
+
+int cmd_create_cq(struct command *cmd)
+{
+	const struct ib_uverbs_create_cq *in = &cmd->in.create_cq;
+	const struct ib_uverbs_ex_create_cq extended = {
+		.user_handle = in->user_handle,
+		.cqe = in->cqe,
+		.comp_vector = in->comp_vector,
+		.comp_channel = in->comp_channel,
+	};
+
+	return create(cmd, &extended, &cmd->out.create_cq);
+}
+
+int cmd_ex_create_cq(struct command *cmd)
+{
+	cmd->out.ex_create_cq.response_length = sizeof(cmd->out.ex_create_cq);
+	return create(cmd, &cmd->in.ex_create_cq, &cmd->out.ex_create_cq.base);
+}
+
+int cmd_resize_cq(struct command *cmd)
+{
+	const struct ib_uverbs_resize_cq *in = &cmd->in.resize_cq;
+	struct cq *cq = object_find(cmd->context, OBJECT_CQ, in->cq_handle);
+	struct hfi1tid_spare_ring spare;
+	int err;
+
+	err = cq ? hfi1tid_cq_alloc_ring(&spare, in->cqe) : -EINVAL;
+	if (err)
+		return err;
+
+	err = hfi1tid_cq_resize(&cq->engine, &spare);
+	hfi1tid_host_free_ring(spare.ring, spare.size);
+	cmd->out.resize_cq.cqe = cq->engine.depth;
+	cmd->driver_out.resize_cq.ring = mapping_of(cq);
+	return err;
 }
 
 static void disarm(struct cq *cq)
@@ -61,12 +110,13 @@ static void disarm(struct cq *cq)
 			&to_device(cq->engine.dev)->progress.armed_cqs);
 }
 
-void cq_destroy(struct object *object)
+int cq_destroy(struct object *object)
 {
 	struct cq *cq = container_of(object, struct cq, object);
 
 	disarm(cq);
 	hfi1tid_cq_destroy(&cq->engine);
+	return 0;
 }
 
 int cmd_destroy_cq(struct command *cmd)

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Protection domains and memory regions. */
+/* Protection domains, memory regions and windows. */
+#include <infiniband/verbs.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "uverbs.h"
-
-struct mr {
-	struct object object;
-	struct hfi1tid_mr engine;
-	struct pd *pd;
-};
 
 int cmd_alloc_pd(struct command *cmd)
 {
@@ -26,9 +22,10 @@ int cmd_alloc_pd(struct command *cmd)
 	return err;
 }
 
-void pd_destroy(struct object *object)
+int pd_destroy(struct object *object)
 {
 	hfi1tid_pd_destroy(&container_of(object, struct pd, object)->engine);
+	return 0;
 }
 
 int cmd_dealloc_pd(struct command *cmd)
@@ -46,6 +43,64 @@ static bool is_mapped(u64 start, u64 length)
 				 length + into_page, MS_ASYNC);
 }
 
+static struct pd *pd_of(const struct hfi1tid_mr *engine)
+{
+	return container_of(engine->pd, struct pd, engine);
+}
+
+static int create_region(struct pd *pd, u64 start, u64 length, u64 iova,
+			 u32 access, struct hfi1tid_mr **region)
+{
+	struct hfi1tid_mr *engine = calloc(1, sizeof(*engine));
+	int err;
+
+	if (!engine)
+		return -ENOMEM;
+
+	err = hfi1tid_mr_init(engine, &pd->engine, start, length, iova, access);
+	if (!err)
+		err = is_mapped(start, length) ? hfi1tid_mr_publish(engine) :
+						 -EFAULT;
+	if (err) {
+		free(engine);
+		return err;
+	}
+
+	pd->object.users++;
+	*region = engine;
+	return 0;
+}
+
+static int create_window(struct pd *pd, enum hfi1tid_mr_kind kind,
+			 struct hfi1tid_mr **window)
+{
+	struct hfi1tid_mr *engine = calloc(1, sizeof(*engine));
+	int err;
+
+	err = engine ? hfi1tid_mr_create_empty(engine, &pd->engine, kind) :
+		       -ENOMEM;
+	if (err) {
+		free(engine);
+		return err;
+	}
+
+	pd->object.users++;
+	*window = engine;
+	return 0;
+}
+
+static int destroy(struct hfi1tid_mr *engine)
+{
+	int err = hfi1tid_mr_destroy(engine);
+
+	if (err)
+		return err;
+
+	pd_of(engine)->object.users--;
+	free(engine);
+	return 0;
+}
+
 int cmd_reg_mr(struct command *cmd)
 {
 	const struct ib_uverbs_reg_mr *in = &cmd->in.reg_mr;
@@ -59,35 +114,98 @@ int cmd_reg_mr(struct command *cmd)
 	if (!mr)
 		return -ENOMEM;
 
-	err = hfi1tid_mr_init(&mr->engine, &pd->engine, in->start, in->length,
-			      in->hca_va, in->access_flags);
-	if (!err)
-		err = is_mapped(in->start, in->length) ?
-			      hfi1tid_mr_publish(&mr->engine) :
-			      -EFAULT;
+	err = create_region(pd, in->start, in->length, in->hca_va,
+			    in->access_flags, &mr->engine);
 	if (err) {
 		object_free(&mr->object);
 		return err;
 	}
 
-	mr->pd = pd;
-	pd->object.users++;
 	cmd->out.reg_mr.mr_handle = mr->object.handle;
-	cmd->out.reg_mr.lkey = mr->engine.key;
-	cmd->out.reg_mr.rkey = mr->engine.key;
+	cmd->out.reg_mr.lkey = mr->engine->key;
+	cmd->out.reg_mr.rkey = mr->engine->key;
 	return 0;
 }
 
-void mr_destroy(struct object *object)
+/* The new region exists before the old one goes, so a failure loses nothing. */
+int cmd_rereg_mr(struct command *cmd)
 {
-	struct mr *mr = container_of(object, struct mr, object);
+	struct ib_uverbs_rereg_mr *in = &cmd->in.rereg_mr;
+	struct mr *mr = object_find(cmd->context, OBJECT_MR, in->mr_handle);
+	struct hfi1tid_mr *new;
+	struct pd *pd;
+	int err;
 
-	hfi1tid_mr_destroy(&mr->engine);
-	mr->pd->object.users--;
+	if (!mr || !in->flags)
+		return -EINVAL;
+
+	if (!(in->flags & IBV_REREG_MR_CHANGE_TRANSLATION)) {
+		in->start = mr->engine->start;
+		in->length = mr->engine->length;
+		in->hca_va = mr->engine->iova;
+	}
+	if (!(in->flags & IBV_REREG_MR_CHANGE_ACCESS))
+		in->access_flags = mr->engine->access;
+	pd = in->flags & IBV_REREG_MR_CHANGE_PD ?
+		     object_find(cmd->context, OBJECT_PD, in->pd_handle) :
+		     pd_of(mr->engine);
+	if (!pd)
+		return -EINVAL;
+
+	err = create_region(pd, in->start, in->length, in->hca_va,
+			    in->access_flags, &new);
+	if (err)
+		return err;
+	err = destroy(mr->engine);
+	if (err) {
+		destroy(new);
+		return err;
+	}
+
+	mr->engine = new;
+	cmd->out.rereg_mr.lkey = new->key;
+	cmd->out.rereg_mr.rkey = new->key;
+	return 0;
+}
+
+int mr_destroy(struct object *object)
+{
+	return destroy(container_of(object, struct mr, object)->engine);
 }
 
 int cmd_dereg_mr(struct command *cmd)
 {
 	return object_destroy(cmd->context, OBJECT_MR,
 			      cmd->in.dereg_mr.mr_handle, NULL);
+}
+
+int cmd_alloc_mw(struct command *cmd)
+{
+	const struct ib_uverbs_alloc_mw *in = &cmd->in.alloc_mw;
+	struct pd *pd = object_find(cmd->context, OBJECT_PD, in->pd_handle);
+	struct mr *mw;
+	int err;
+
+	if (!pd || (in->mw_type != HFI1TID_MR_WINDOW_1 &&
+		    in->mw_type != HFI1TID_MR_WINDOW_2))
+		return -EINVAL;
+	mw = object_create(cmd->context, OBJECT_MW, sizeof(*mw));
+	if (!mw)
+		return -ENOMEM;
+
+	err = create_window(pd, in->mw_type, &mw->engine);
+	if (err) {
+		object_free(&mw->object);
+		return err;
+	}
+
+	cmd->out.alloc_mw.mw_handle = mw->object.handle;
+	cmd->out.alloc_mw.rkey = mw->engine->key;
+	return 0;
+}
+
+int cmd_dealloc_mw(struct command *cmd)
+{
+	return object_destroy(cmd->context, OBJECT_MW,
+			      cmd->in.dealloc_mw.mw_handle, NULL);
 }

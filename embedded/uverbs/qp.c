@@ -3,14 +3,6 @@
 
 #include "uverbs.h"
 
-struct qp {
-	struct object object;
-	struct device_qp base;
-	struct pd *pd;
-	struct cq *send_cq;
-	struct cq *recv_cq;
-};
-
 /* The three structures that hold a QP's capacities name them alike. */
 #define COPY_CAP(to, from)                                       \
 	do {                                                     \
@@ -38,22 +30,27 @@ static int start(struct qp *qp, const struct command *cmd)
 	const struct ib_uverbs_create_qp *in = &cmd->in.create_qp;
 	struct hfi1tid_qp_init init = {
 		.user_qp = cmd->driver_in.create_qp.user_qp,
+		.type = in->qp_type,
 		.signal_all = in->sq_sig_all,
 	};
 
-	if (in->qp_type != IB_UVERBS_QPT_RC || in->is_srq)
+	if (in->qp_type < IB_UVERBS_QPT_RC || in->qp_type > IB_UVERBS_QPT_UD)
 		return -EOPNOTSUPP;
 
 	qp->pd = object_find(cmd->context, OBJECT_PD, in->pd_handle);
 	qp->send_cq = object_find(cmd->context, OBJECT_CQ, in->send_cq_handle);
 	qp->recv_cq = object_find(cmd->context, OBJECT_CQ, in->recv_cq_handle);
-	if (!qp->pd || !qp->send_cq || !qp->recv_cq)
+	if (in->is_srq)
+		qp->srq = object_find(cmd->context, OBJECT_SRQ, in->srq_handle);
+	if (!qp->pd || !qp->send_cq || !qp->recv_cq || (in->is_srq && !qp->srq))
 		return -EINVAL;
 
 	qp->object.user_handle = in->user_handle;
 	INIT_LIST_HEAD(&qp->base.runnable);
 	INIT_LIST_HEAD(&qp->base.timer);
 	INIT_LIST_HEAD(&qp->base.blocked);
+	INIT_LIST_HEAD(&qp->groups);
+	init.srq = qp->srq ? &qp->srq->engine : NULL;
 	init.pd = &qp->pd->engine;
 	init.send_cq = &qp->send_cq->engine;
 	init.recv_cq = &qp->recv_cq->engine;
@@ -66,6 +63,8 @@ static void add_users(struct qp *qp, int count)
 	qp->pd->object.users += count;
 	qp->send_cq->object.users += count;
 	qp->recv_cq->object.users += count;
+	if (qp->srq)
+		qp->srq->object.users += count;
 }
 
 int cmd_create_qp(struct command *cmd)
@@ -123,21 +122,30 @@ int cmd_query_qp(struct command *cmd)
 		return -EINVAL;
 
 	hfi1tid_qp_query(&qp->base.engine, &attr);
+/* The response has the one in place of the other. */
+#define en_sqd_async_notify sq_draining
 	HFI1TID_QP_ATTRS(COPY_ATTR)
+#undef en_sqd_async_notify
 	COPY_ROUTE(&to->dest, &attr.route);
 	COPY_CAP(to, &qp->base.engine.init.cap);
-	to->dest.is_global = attr.path_mtu != 0;
+	to->dest.is_global = attr.path_mtu &&
+			     qp->base.engine.init.type != HFI1TID_QPT_UD;
 	to->dest.port_num = attr.port_num;
 	to->sq_sig_all = qp->base.engine.init.signal_all;
 	return 0;
 }
 
-void qp_destroy(struct object *object)
+int qp_destroy(struct object *object)
 {
 	struct qp *qp = container_of(object, struct qp, object);
 
+	if (!list_empty(&qp->groups) && !object->context->closing)
+		return -EBUSY;
+
+	qp_leave_groups(qp);
 	hfi1tid_qp_destroy(&qp->base.engine);
 	add_users(qp, -1);
+	return 0;
 }
 
 int cmd_destroy_qp(struct command *cmd)
