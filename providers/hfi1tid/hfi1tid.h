@@ -9,8 +9,7 @@
 
 #include <infiniband/driver.h>
 
-#include "kernel-abi/hfi1tid-abi.h"
-#include "kernel-abi/hfi1tid-rings.h"
+#include "kernel-abi/hfi1tid-consumer.h"
 
 /* The rings' layout is plain C, shared with the kernel. */
 #define shared_word(word) ((_Atomic(typeof(word)) *)&(word))

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Decoding CQEs, for ibv_poll_cq() and for ibv_start_poll(). */
-#include <string.h>
-
 #include "hfi1tid.h"
 
 #define STATUS_CASE(name, value) \
@@ -17,37 +15,24 @@ static enum ibv_wc_status status_of(const struct hfi1tid_cqe *cqe)
 	}
 }
 
-static const struct {
-	uint8_t opcode;
-	uint8_t flags;
-} completions[UINT8_MAX + 1] = {
-	[HFI1TID_OP_WRITE] = { IBV_WC_RDMA_WRITE },
-	[HFI1TID_OP_WRITE_IMM] = { IBV_WC_RDMA_WRITE },
-	[HFI1TID_OP_SEND] = { IBV_WC_SEND },
-	[HFI1TID_OP_SEND_IMM] = { IBV_WC_SEND },
-	[HFI1TID_OP_READ] = { IBV_WC_RDMA_READ },
-	[HFI1TID_OP_CMP_SWAP] = { IBV_WC_COMP_SWAP },
-	[HFI1TID_OP_FETCH_ADD] = { IBV_WC_FETCH_ADD },
-	[HFI1TID_OP_LOCAL_INV] = { IBV_WC_LOCAL_INV },
-	[HFI1TID_OP_BIND_MW] = { IBV_WC_BIND_MW },
-	[HFI1TID_OP_SEND_INV] = { IBV_WC_SEND },
-	[HFI1TID_OP_ATOMIC_WRITE] = { IBV_WC_ATOMIC_WRITE },
-	[HFI1TID_OP_RECV] = { IBV_WC_RECV },
-	[HFI1TID_OP_RECV_IMM] = { IBV_WC_RECV, IBV_WC_WITH_IMM },
-	[HFI1TID_OP_RECV_WRITE_IMM] = { IBV_WC_RECV_RDMA_WITH_IMM,
-					IBV_WC_WITH_IMM },
-	[HFI1TID_OP_RECV_INV] = { IBV_WC_RECV, IBV_WC_WITH_INV },
+#define COMPLETION(ours, verbs) [HFI1TID_OP_##ours] = IBV_WC_##verbs,
+
+static const uint8_t wc_opcodes[UINT8_MAX + 1] = {
+	[HFI1TID_OP_BIND_MW] = IBV_WC_BIND_MW,
+	[HFI1TID_OP_ATOMIC_WRITE] = IBV_WC_ATOMIC_WRITE,
+	HFI1TID_COMPLETIONS(COMPLETION)
 };
 
 static unsigned int flags_of(const struct hfi1tid_cqe *cqe)
 {
-	return completions[cqe->opcode].flags |
+	return (hfi1tid_cqe_has_imm(cqe) ? IBV_WC_WITH_IMM : 0) |
+	       (cqe->opcode == HFI1TID_OP_RECV_INV ? IBV_WC_WITH_INV : 0) |
 	       (cqe->flags & HFI1TID_CQE_GRH ? IBV_WC_GRH : 0);
 }
 
 static struct hfi1tid_cqe *cqe_at(struct hfi1tid_cq *cq, uint32_t index)
 {
-	return &cq->ring->cqe[index & (cq->depth - 1)];
+	return hfi1tid_cqe_at(cq->ring, cq->depth, index);
 }
 
 static bool is_ours(struct hfi1tid_cq *cq, uint32_t index)
@@ -118,7 +103,7 @@ int hfi1tid_poll_cq(struct ibv_cq *ibcq, int max, struct ibv_wc *wc)
 		wc[count] = (struct ibv_wc){
 			.wr_id = cqe->wr_id,
 			.status = status_of(cqe),
-			.opcode = completions[cqe->opcode].opcode,
+			.opcode = wc_opcodes[cqe->opcode],
 			.vendor_err = cqe->vendor_code,
 			.byte_len = cqe->byte_len,
 			.imm_data = cqe->imm,
@@ -167,7 +152,7 @@ static void end_poll(struct ibv_cq_ex *cq_ex)
 
 static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *cq_ex)
 {
-	return completions[from_ex(cq_ex)->current.opcode].opcode;
+	return wc_opcodes[from_ex(cq_ex)->current.opcode];
 }
 
 static unsigned int read_wc_flags(struct ibv_cq_ex *cq_ex)
@@ -243,29 +228,17 @@ void hfi1tid_set_poll_ops(struct ibv_cq_ex *cq_ex)
 	cq_ex->read_dlid_path_bits = read_no_bits;
 }
 
-/*
- * Removes the entries of a QP that the device has stopped. The others move
- * towards the newest, since the device may be adding more behind that.
- */
+/* Removes the entries of a QP that the device has stopped. */
 void hfi1tid_purge_cq(struct hfi1tid_cq *cq, const struct hfi1tid_qp *qp)
 {
-	uint32_t index, removed = 0;
+	uint32_t end;
 
 	hfi1tid_spin_lock(&cq->lock);
-	for (index = cq->consumer; is_ours(cq, index);)
-		index++;
+	for (end = cq->consumer; is_ours(cq, end);)
+		end++;
 
-	while (index-- != cq->consumer) {
-		const struct hfi1tid_cqe *cqe = cqe_at(cq, index);
-
-		if (cqe->user_qp == (uintptr_t)qp)
-			removed++;
-		else if (removed)
-			memcpy(cqe_at(cq, index + removed), cqe,
-			       offsetof(struct hfi1tid_cqe, owner));
-	}
-
-	cq->consumer += removed;
+	cq->consumer = hfi1tid_cqes_purge(cq->ring, cq->depth, cq->consumer,
+					  end, (uintptr_t)qp);
 	return_entries(cq);
 	hfi1tid_spin_unlock(&cq->lock);
 }

@@ -147,17 +147,10 @@ static void add_inline(struct hfi1tid_qp *qp, const void *data, size_t length)
 		fail_wr(qp,
 			"opcode is %u, but only SEND and WRITE can be inline",
 			wqe->opcode);
-	if (wqe->count > qp->max_inline || length > qp->max_inline - wqe->count)
+	else if (!hfi1tid_wqe_add_inline(wqe, data, length, qp->max_inline))
 		fail_wr(qp,
 			"the inline length is %zu, above max_inline_data of %u",
 			wqe->count + length, qp->max_inline);
-	if (qp->wr_error)
-		return;
-
-	if (length)
-		memcpy((uint8_t *)wqe->sge + wqe->count, data, length);
-	wqe->count += length;
-	wqe->flags |= HFI1TID_WQE_INLINE;
 }
 
 static void set_data(struct hfi1tid_qp *qp, const struct ibv_send_wr *wr)
@@ -215,13 +208,10 @@ static void build_send(struct hfi1tid_qp *qp, const struct ibv_send_wr *wr)
 		set_atomic_write(qp, wr);
 		return;
 	case IBV_WR_ATOMIC_CMP_AND_SWP:
-		set_remote(wqe, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr);
-		wqe->compare = wr->wr.atomic.compare_add;
-		wqe->swap_add = wr->wr.atomic.swap;
-		break;
 	case IBV_WR_ATOMIC_FETCH_AND_ADD:
 		set_remote(wqe, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr);
-		wqe->swap_add = wr->wr.atomic.compare_add;
+		hfi1tid_wqe_set_operands(wqe, wr->wr.atomic.compare_add,
+					 wr->wr.atomic.swap);
 		break;
 	default:
 		/* In both structures, a key to invalidate shares this place. */
