@@ -14,10 +14,15 @@
 /* The last parameter of create_cq(), and the way to the driver's data in it. */
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 11, 0)
 #define hfi1tid_cq_bundle uverbs_attr_bundle
-#define hfi1tid_cq_udata(bundle) (&(bundle)->driver_udata)
+#define hfi1tid_cq_udata(bundle) ((bundle) ? &(bundle)->driver_udata : NULL)
 #else
 #define hfi1tid_cq_bundle ib_udata
 #define hfi1tid_cq_udata(bundle) (bundle)
+#endif
+
+/* Older kernels pass the bit on to programs without knowing it. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#define IB_DEVICE_ATOMIC_WRITE BIT_ULL(40)
 #endif
 
 #endif

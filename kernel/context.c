@@ -20,42 +20,55 @@ int hfi1tid_read_cmd(struct ib_udata *udata, void *cmd, size_t size)
 	return ib_copy_from_udata(cmd, udata, size);
 }
 
-int hfi1tid_write_resp(struct ib_udata *udata, void *resp, size_t size)
+static int write_resp(struct ib_udata *udata, void *resp, size_t size)
 {
 	if (udata->outlen < size)
 		return -EINVAL;
 	return ib_copy_to_udata(udata, resp, size);
 }
 
-/* @memory is from hfi1tid_host_alloc_ring(), and stays until withdrawn. */
-int hfi1tid_ring_offer(struct hfi1tid_ib_ring *ring, struct ib_udata *udata,
-		       void *memory, size_t size,
-		       struct hfi1tid_mapping *mapping)
+/*
+ * Lets the program map @memory, which is from hfi1tid_host_alloc_ring() and
+ * stays until withdrawn, and sends it the verb's response. That starts with the
+ * mapping, in which the caller has set the size.
+ */
+int hfi1tid_ring_offer(struct hfi1tid_ib_ring *ring, void *memory,
+		       struct ib_udata *udata, struct hfi1tid_mapping *resp,
+		       size_t resp_size)
 {
 	struct hfi1tid_ib_context *context = rdma_udata_to_drv_context(
 		udata, struct hfi1tid_ib_context, ibcontext);
 	int err;
 
-	ring->memory = memory;
 	mutex_lock(&context->rings_lock);
 	err = rdma_user_mmap_entry_insert(&context->ibcontext, &ring->entry,
-					  size);
+					  resp->size);
+	if (!err)
+		ring->memory = memory;
 	mutex_unlock(&context->rings_lock);
 	if (err)
 		return err;
 
-	mapping->offset = rdma_user_mmap_get_offset(&ring->entry);
-	mapping->size = PAGE_ALIGN(size);
-	return 0;
+	resp->offset = rdma_user_mmap_get_offset(&ring->entry);
+	resp->size = PAGE_ALIGN(resp->size);
+	err = write_resp(udata, resp, resp_size);
+	if (err)
+		hfi1tid_ring_withdraw(ring);
+	return err;
 }
 
 /* Only mmap() holds the entry, under the lock, so this is the last put. */
 void hfi1tid_ring_withdraw(struct hfi1tid_ib_ring *ring)
 {
-	struct hfi1tid_ib_context *context = to_hcontext(ring->entry.ucontext);
+	struct hfi1tid_ib_context *context;
 
+	if (!ring->memory)
+		return;
+
+	context = to_hcontext(ring->entry.ucontext);
 	mutex_lock(&context->rings_lock);
 	rdma_user_mmap_entry_remove(&ring->entry);
+	ring->memory = NULL;
 	mutex_unlock(&context->rings_lock);
 }
 
@@ -95,7 +108,7 @@ static int alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 	struct hfi1tid_context_resp resp = {};
 
 	mutex_init(&to_hcontext(ibcontext)->rings_lock);
-	return hfi1tid_write_resp(udata, &resp, sizeof(resp));
+	return write_resp(udata, &resp, sizeof(resp));
 }
 
 static void dealloc_ucontext(struct ib_ucontext *ibcontext)
@@ -113,8 +126,10 @@ static void disassociate_ucontext(struct ib_ucontext *ibcontext)
 
 static int alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	return hfi1tid_pd_create(&to_hpd(ibpd)->engine,
-				 &to_hdev(ibpd->device)->engine);
+	struct hfi1tid_pd *pd = &to_hpd(ibpd)->engine;
+
+	pd->process = udata ? task_tgid_nr(current) : 0;
+	return hfi1tid_pd_create(pd, &to_hdev(ibpd->device)->engine);
 }
 
 static int dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)

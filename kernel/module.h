@@ -20,6 +20,8 @@ struct hfi1tid_ib_dev {
 	struct hfi1tid_dev engine;
 	struct hfi1tid_udp udp;
 	struct hfi1tid_counters __percpu *counters;
+	atomic_t num_ahs;
+	struct ib_event_handler gid_watch;
 	/* Held by the RDMA core for as long as the device exists. */
 	struct net_device *netdev;
 	bool port_active; /* as last announced; under the RTNL */

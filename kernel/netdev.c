@@ -78,10 +78,12 @@ static void follow_netdev(struct net_device *netdev, bool gone)
 	if (!ibdev)
 		return;
 
-	if (gone)
+	if (gone) {
 		ib_unregister_device_queued(ibdev);
-	else
+	} else {
+		hfi1tid_dev_port_changed(&to_hdev(ibdev)->engine);
 		announce_port_state(to_hdev(ibdev));
+	}
 	ib_device_put(ibdev);
 }
 
@@ -97,6 +99,7 @@ static int netdev_event(struct notifier_block *block, unsigned long event,
 	case NETDEV_UP:
 	case NETDEV_DOWN:
 	case NETDEV_CHANGE:
+	case NETDEV_CHANGEMTU:
 		follow_netdev(netdev, false);
 		break;
 	}

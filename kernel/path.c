@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Choosing a QP's link, and keeping its IP route. */
+#include <net/addrconf.h>
 #include <net/ip6_route.h>
 #include <net/route.h>
 #include <rdma/ib_addr.h>
@@ -26,8 +27,7 @@ static int check_udp_path(struct hfi1tid_ib_dev *hdev,
 {
 	bool ipv4 = hfi1tid_is_ipv4(dest->raw);
 
-	if (ipv4 != hfi1tid_is_ipv4(source->gid.raw) ||
-	    rdma_is_multicast_addr((struct in6_addr *)dest->raw))
+	if (ipv4 != hfi1tid_is_ipv4(source->gid.raw))
 		return -EINVAL;
 	if (!ipv4 && hdev->udp.sock->sk->sk_family != AF_INET6)
 		return -EAFNOSUPPORT;
@@ -38,10 +38,10 @@ static int check_udp_path(struct hfi1tid_ib_dev *hdev,
 	return 0;
 }
 
-int hfi1tid_host_open_path(struct hfi1tid_qp *qp, struct hfi1tid_path *path,
-			   bool local_only)
+/* Fills in the source address, link and MTU. Works in any context. */
+int hfi1tid_path_choose(struct hfi1tid_dev *dev, struct hfi1tid_path *path)
 {
-	struct hfi1tid_ib_dev *hdev = hdev_of(qp->dev);
+	struct hfi1tid_ib_dev *hdev = hdev_of(dev);
 	const struct ib_gid_attr *source;
 	union ib_gid dest;
 	int err = 0;
@@ -53,20 +53,15 @@ int hfi1tid_host_open_path(struct hfi1tid_qp *qp, struct hfi1tid_path *path,
 
 	memcpy(dest.raw, path->ends.daddr, sizeof(dest.raw));
 	memcpy(path->ends.saddr, source->gid.raw, sizeof(path->ends.saddr));
-	path->ends.sport = rdma_get_udp_sport(path->route.flow_label, qp->qpn,
-					      path->dest_qp);
 	path->max_mtu = hfi1tid_port_mtu(READ_ONCE(hdev->netdev->mtu));
 
 	if (is_own_gid(&hdev->ibdev, &dest)) {
 		path->link = HFI1TID_LINK_LOOP;
 	} else {
 		path->link = HFI1TID_LINK_UDP;
-		err = local_only ? -ENXIO : check_udp_path(hdev, source, &dest);
+		err = check_udp_path(hdev, source, &dest);
 	}
 	rdma_put_gid_attr(source);
-
-	if (!err)
-		hfi1tid_tx_open(qp);
 	return err;
 }
 
@@ -76,18 +71,67 @@ static void forget_route(struct hfi1tid_udp_flow *flow)
 	flow->dst = NULL;
 }
 
+static void choose_port(struct hfi1tid_qp *qp, struct hfi1tid_path *path)
+{
+	path->ends.sport = rdma_get_udp_sport(path->route.flow_label &
+						      IB_GRH_FLOWLABEL_MASK,
+					      qp->qpn, path->dest_qp);
+}
+
+/* The core makes GID 0 of the MAC address, whatever addresses there are. */
+static bool can_be_answered(struct hfi1tid_ib_dev *hdev, const u8 *gid)
+{
+	struct in6_addr address;
+
+	if (!IS_ENABLED(CONFIG_IPV6) || hfi1tid_is_ipv4(gid))
+		return true;
+
+	memcpy(&address, gid, sizeof(address));
+	return ipv6_chk_addr_and_flags(sock_net(hdev->udp.sock->sk), &address,
+				       hdev->netdev, false, true,
+				       IFA_F_DADFAILED);
+}
+
+int hfi1tid_host_open_path(struct hfi1tid_qp *qp, struct hfi1tid_path *path,
+			   bool local_only)
+{
+	int err = hfi1tid_path_choose(qp->dev, path);
+
+	choose_port(qp, path);
+	if (path->link != HFI1TID_LINK_UDP)
+		return err;
+	if (local_only)
+		return -ENXIO;
+	if (err)
+		return err;
+	if (hfi1tid_is_multicast(path->ends.daddr))
+		return -EINVAL;
+	if (!can_be_answered(hdev_of(qp->dev), path->ends.saddr))
+		return -EADDRNOTAVAIL;
+	return 0;
+}
+
+int hfi1tid_host_steer(struct hfi1tid_qp *qp, struct hfi1tid_path *path)
+{
+	int err = hfi1tid_path_choose(qp->dev, path);
+
+	if (err)
+		return err;
+
+	choose_port(qp, path);
+	/* A route serves all the QPs of one peer. */
+	if (memcmp(&path->route, &qp->path.route, sizeof(path->route)) ||
+	    memcmp(path->ends.saddr, qp->path.ends.saddr,
+		   sizeof(path->ends.saddr)))
+		forget_route(&hqp_of(qp)->flow);
+	return 0;
+}
+
 /* The QP no longer sends, so its lock is not needed. */
 void hfi1tid_host_close_path(struct hfi1tid_qp *qp)
 {
 	hfi1tid_tx_close(qp);
 	forget_route(&hqp_of(qp)->flow);
-}
-
-/* All programs share the module's engine, so no path takes this link. */
-int hfi1tid_host_send_shared(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
-{
-	WARN_ON_ONCE(1);
-	return 0;
 }
 
 static void find_route4(struct hfi1tid_udp_flow *flow, struct sock *sk,
@@ -119,7 +163,8 @@ static void find_route6(struct hfi1tid_udp_flow *flow, struct sock *sk,
 		.flowi6_oif = sk->sk_bound_dev_if,
 		.flowi6_proto = IPPROTO_UDP,
 		.flowlabel = ip6_make_flowinfo(path->route.traffic_class,
-					       htonl(path->route.flow_label)),
+					       htonl(path->route.flow_label) &
+						       IPV6_FLOWLABEL_MASK),
 		.fl6_sport = htons(path->ends.sport),
 		.fl6_dport = htons(HFI1TID_UDP_PORT),
 	};
@@ -145,7 +190,9 @@ struct dst_entry *hfi1tid_path_route(struct hfi1tid_qp *qp)
 	struct sock *sk = hdev_of(qp->dev)->udp.sock->sk;
 	struct hfi1tid_udp_flow *flow = &hqp_of(qp)->flow;
 
-	if (likely(flow->dst && dst_check(flow->dst, flow->dst_cookie)))
+	/* Whether a multicast route also leads back here can change unseen. */
+	if (likely(flow->dst && dst_check(flow->dst, flow->dst_cookie) &&
+		   !hfi1tid_is_multicast(qp->path.ends.daddr)))
 		return flow->dst;
 
 	forget_route(flow);

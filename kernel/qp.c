@@ -19,6 +19,13 @@ HFI1TID_SAME(HFI1TID_EVENT_QP_FATAL, IB_EVENT_QP_FATAL);
 HFI1TID_SAME(HFI1TID_EVENT_QP_REQ_ERR, IB_EVENT_QP_REQ_ERR);
 HFI1TID_SAME(HFI1TID_EVENT_QP_ACCESS_ERR, IB_EVENT_QP_ACCESS_ERR);
 HFI1TID_SAME(HFI1TID_EVENT_COMM_EST, IB_EVENT_COMM_EST);
+HFI1TID_SAME(HFI1TID_EVENT_SQ_DRAINED, IB_EVENT_SQ_DRAINED);
+HFI1TID_SAME(HFI1TID_EVENT_QP_LAST_WQE_REACHED, IB_EVENT_QP_LAST_WQE_REACHED);
+
+HFI1TID_SAME(HFI1TID_QPT_GSI, IB_QPT_GSI);
+HFI1TID_SAME(HFI1TID_QPT_RC, IB_QPT_RC);
+HFI1TID_SAME(HFI1TID_QPT_UC, IB_QPT_UC);
+HFI1TID_SAME(HFI1TID_QPT_UD, IB_QPT_UD);
 
 /* Runs that a worker gives one QP before that goes to the back of the queue. */
 #define WORKER_TURNS 8
@@ -75,88 +82,98 @@ void hfi1tid_host_qp_event(struct hfi1tid_qp *qp, enum hfi1tid_event event)
 		ibqp->event_handler(&ibevent, ibqp->qp_context);
 }
 
-/* The doorbell. Work requests themselves come only through the ring. */
-static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
-		     const struct ib_send_wr **bad_wr)
-{
-	struct hfi1tid_qp *qp = &to_hqp(ibqp)->engine;
-
-	if (wr) {
-		*bad_wr = wr;
-		return -EOPNOTSUPP;
-	}
-
-	if (hfi1tid_qp_run(qp, HFI1TID_RUN_BUDGET))
-		hfi1tid_host_schedule(qp);
-	return 0;
-}
-
-#define CAP_FROM(from)                                     \
-	{                                                  \
-		.max_send_wr = (from).max_send_wr,         \
-		.max_recv_wr = (from).max_recv_wr,         \
-		.max_send_sge = (from).max_send_sge,       \
-		.max_recv_sge = (from).max_recv_sge,       \
-		.max_inline_data = (from).max_inline_data, \
-	}
+/* The core's structure has further fields, which must keep their values. */
+#define copy_cap(to, from)                                       \
+	do {                                                     \
+		(to)->max_send_wr = (from)->max_send_wr;         \
+		(to)->max_recv_wr = (from)->max_recv_wr;         \
+		(to)->max_send_sge = (from)->max_send_sge;       \
+		(to)->max_recv_sge = (from)->max_recv_sge;       \
+		(to)->max_inline_data = (from)->max_inline_data; \
+	} while (0)
 
 static int start_qp(struct hfi1tid_ib_qp *hqp,
 		    const struct ib_qp_init_attr *attr, u64 user_qp)
 {
 	struct hfi1tid_qp_init init = {
+		.type = (enum hfi1tid_qp_type)attr->qp_type,
 		.pd = &to_hpd(hqp->ibqp.pd)->engine,
 		.send_cq = &to_hcq(attr->send_cq)->engine,
 		.recv_cq = &to_hcq(attr->recv_cq)->engine,
-		.cap = CAP_FROM(attr->cap),
+		.srq = attr->srq ? &to_hsrq(attr->srq)->engine : NULL,
 		.user_qp = user_qp,
 		.signal_all = attr->sq_sig_type == IB_SIGNAL_ALL_WR,
 	};
 
+	copy_cap(&init.cap, &attr->cap);
 	mutex_init(&hqp->modify_lock);
+	hfi1tid_tx_init(&hqp->engine);
 	INIT_WORK(&hqp->work, run_work);
 	hrtimer_init(&hqp->timer, CLOCK_MONOTONIC, HRTIMER_MODE_ABS);
 	hqp->timer.function = timer_expired;
 	return hfi1tid_qp_create(&hqp->engine, &init);
 }
 
+static int offer_rings(struct hfi1tid_ib_qp *hqp, struct ib_udata *udata)
+{
+	struct hfi1tid_qp *qp = &hqp->engine;
+	struct hfi1tid_create_qp_resp resp = {
+		.rings.size = qp->rings_size,
+		.sq = qp->sq.layout,
+		.rq = qp->rq.layout,
+	};
+
+	return hfi1tid_ring_offer(&hqp->rings, qp->rings, udata, &resp.rings,
+				  sizeof(resp));
+}
+
+static bool is_supported(const struct ib_qp_init_attr *attr, bool in_kernel)
+{
+	switch (attr->qp_type) {
+	case IB_QPT_GSI:
+		return in_kernel && !attr->create_flags;
+	case IB_QPT_RC:
+	case IB_QPT_UC:
+	case IB_QPT_UD:
+		return attr->send_cq && attr->recv_cq && !attr->create_flags;
+	default:
+		return false;
+	}
+}
+
 static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr,
 		     struct ib_udata *udata)
 {
 	struct hfi1tid_ib_qp *hqp = to_hqp(ibqp);
-	struct hfi1tid_create_qp_resp resp = {};
+	struct hfi1tid_create_qp_cmd cmd = { .user_qp = (uintptr_t)hqp };
 	struct hfi1tid_qp *qp = &hqp->engine;
-	struct hfi1tid_create_qp_cmd cmd;
 	int err;
 
-	if (attr->qp_type != IB_QPT_RC || attr->srq || attr->create_flags)
+	hqp->in_kernel = !udata;
+	if (!is_supported(attr, hqp->in_kernel))
 		return -EOPNOTSUPP;
 
-	err = hfi1tid_read_cmd(udata, &cmd, sizeof(cmd));
-	if (err)
-		return err;
+	if (udata) {
+		err = hfi1tid_read_cmd(udata, &cmd, sizeof(cmd));
+		if (err)
+			return err;
+	}
 
 	err = start_qp(hqp, attr, cmd.user_qp);
 	if (err)
 		return err;
 	ibqp->qp_num = qp->qpn;
-	attr->cap = (struct ib_qp_cap)CAP_FROM(qp->init.cap);
+	copy_cap(&attr->cap, &qp->init.cap);
 
-	err = hfi1tid_ring_offer(&hqp->rings, udata, qp->rings, qp->rings_size,
-				 &resp.rings);
+	if (hqp->in_kernel) {
+		hfi1tid_wq_init(&hqp->sq, &qp->sq, attr->cap.max_send_sge);
+		hfi1tid_wq_init(&hqp->rq, &qp->rq, attr->cap.max_recv_sge);
+		return 0;
+	}
+
+	err = offer_rings(hqp, udata);
 	if (err)
-		goto destroy;
-
-	resp.sq = qp->sq.layout;
-	resp.rq = qp->rq.layout;
-	err = hfi1tid_write_resp(udata, &resp, sizeof(resp));
-	if (err)
-		goto withdraw;
-	return 0;
-
-withdraw:
-	hfi1tid_ring_withdraw(&hqp->rings);
-destroy:
-	hfi1tid_qp_destroy(qp);
+		hfi1tid_qp_destroy(qp);
 	return err;
 }
 
@@ -166,6 +183,8 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	hfi1tid_ring_withdraw(&hqp->rings);
 	hfi1tid_qp_destroy(&hqp->engine);
+	if (hqp->in_kernel)
+		hfi1tid_forget_work(hqp);
 	return 0;
 }
 
@@ -174,30 +193,16 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 static void import_attr(struct hfi1tid_qp_attr *to,
 			const struct ib_qp_attr *from)
 {
-	const struct ib_global_route *grh = rdma_ah_read_grh(&from->ah_attr);
-
 	HFI1TID_QP_ATTRS(COPY_FIELD)
-	memcpy(to->route.dgid, grh->dgid.raw, sizeof(to->route.dgid));
-	to->route.flow_label = grh->flow_label & IB_GRH_FLOWLABEL_MASK;
-	to->route.sgid_index = grh->sgid_index;
-	to->route.hop_limit = grh->hop_limit;
-	to->route.traffic_class = grh->traffic_class;
-	to->route.sl = rdma_ah_get_sl(&from->ah_attr);
+	hfi1tid_import_route(&to->route, &from->ah_attr);
 }
 
 static void export_attr(struct ib_qp_attr *to,
 			const struct hfi1tid_qp_attr *from)
 {
-	const struct hfi1tid_route *route = &from->route;
-	struct rdma_ah_attr *ah = &to->ah_attr;
-
 	HFI1TID_QP_ATTRS(COPY_FIELD)
-	ah->type = RDMA_AH_ATTR_TYPE_ROCE;
-	rdma_ah_set_port_num(ah, from->port_num);
-	rdma_ah_set_sl(ah, route->sl);
-	rdma_ah_set_grh(ah, NULL, route->flow_label, route->sgid_index,
-			route->hop_limit, route->traffic_class);
-	memcpy(ah->grh.dgid.raw, route->dgid, sizeof(route->dgid));
+	hfi1tid_export_route(&to->ah_attr, &from->route);
+	to->sq_draining = from->sq_draining;
 }
 
 static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *ibattr, int mask,
@@ -219,6 +224,9 @@ static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *ibattr, int mask,
 	import_attr(&attr, ibattr);
 	mutex_lock(&hqp->modify_lock);
 	err = hfi1tid_qp_modify(&hqp->engine, &attr, mask, cmd.flags);
+	if (!err && hqp->in_kernel && mask & IB_QP_STATE &&
+	    attr.qp_state == HFI1TID_QPS_RESET)
+		hfi1tid_forget_work(hqp);
 	mutex_unlock(&hqp->modify_lock);
 	return err;
 }
@@ -233,11 +241,12 @@ static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *ibattr, int mask,
 		.qp_context = ibqp->qp_context,
 		.send_cq = ibqp->send_cq,
 		.recv_cq = ibqp->recv_cq,
-		.cap = CAP_FROM(qp->init.cap),
+		.srq = ibqp->srq,
 		.sq_sig_type = qp->init.signal_all ? IB_SIGNAL_ALL_WR :
 						     IB_SIGNAL_REQ_WR,
 		.qp_type = ibqp->qp_type,
 	};
+	copy_cap(&init->cap, &qp->init.cap);
 	*ibattr = (struct ib_qp_attr){ .cap = init->cap };
 	hfi1tid_qp_query(qp, &attr);
 	export_attr(ibattr, &attr);
@@ -248,7 +257,6 @@ const struct ib_device_ops hfi1tid_qp_ops = {
 	.create_qp = create_qp,
 	.destroy_qp = destroy_qp,
 	.modify_qp = modify_qp,
-	.post_send = post_send,
 	.query_qp = query_qp,
 
 	INIT_RDMA_OBJ_SIZE(ib_qp, hfi1tid_ib_qp, ibqp),

@@ -9,8 +9,6 @@
 
 #include "kernel/module.h"
 
-/* The most that a softirq takes from the socket, and sends in answer. */
-#define SOFTIRQ_BYTES SZ_16K
 /* A QP stays locked for a series, which ends at the first skb past this. */
 #define SERIES_BYTES SZ_32K
 /* What an skb counts for besides its length. */
@@ -30,13 +28,20 @@ static void describe(struct hfi1tid_datagram *datagram,
 
 		ipv6_addr_set_v4mapped(ip->saddr, &saddr);
 		ipv6_addr_set_v4mapped(ip->daddr, &daddr);
+		datagram->traffic_class = ip->tos;
+		datagram->hop_limit = ip->ttl;
 		/* A batch has kept only its first packet's header. */
 		datagram->ip_id_known = !skb_is_gso(skb);
 		datagram->ip_id_flags = (u32)ntohs(ip->id) << 16 |
 					ntohs(ip->frag_off);
 	} else {
-		saddr = ipv6_hdr(skb)->saddr;
-		daddr = ipv6_hdr(skb)->daddr;
+		const struct ipv6hdr *ip = ipv6_hdr(skb);
+
+		saddr = ip->saddr;
+		daddr = ip->daddr;
+		datagram->flow_label = ntohl(ip6_flowlabel(ip));
+		datagram->traffic_class = ip6_tclass(ip6_flowinfo(ip));
+		datagram->hop_limit = ip->hop_limit;
 	}
 	memcpy(datagram->ends.saddr, &saddr, sizeof(saddr));
 	memcpy(datagram->ends.daddr, &daddr, sizeof(daddr));
@@ -138,7 +143,7 @@ static void rx_work(struct work_struct *work)
 	int series;
 
 	for (series = 0; series < WORKER_SERIES; series++) {
-		receive_series(udp, SERIES_BYTES, SOFTIRQ_BYTES);
+		receive_series(udp, SERIES_BYTES, HFI1TID_SOFTIRQ_BYTES);
 		if (!keep_reading(udp))
 			return;
 		cond_resched();
@@ -153,9 +158,10 @@ static void data_ready(struct sock *sk)
 	if (!udp || !start_reading(udp))
 		return;
 
-	if (sk_rmem_alloc_get(sk) <= SOFTIRQ_BYTES &&
+	if (sk_rmem_alloc_get(sk) <= HFI1TID_SOFTIRQ_BYTES &&
 	    !hfi1tid_tx_in_progress()) {
-		receive_series(udp, SOFTIRQ_BYTES, SOFTIRQ_BYTES);
+		receive_series(udp, HFI1TID_SOFTIRQ_BYTES,
+			       HFI1TID_SOFTIRQ_BYTES);
 		if (!keep_reading(udp))
 			return;
 	}

@@ -13,11 +13,11 @@
 #define RECEIVE_BUFFER (4 * HFI1TID_RX_CAPACITY)
 #define SEND_BUFFER SZ_4M
 
-static int turn_on(struct socket *sock, int option)
+static int turn_on(struct socket *sock, int level, int option)
 {
 	int on = 1;
 
-	return sock->ops->setsockopt(sock, SOL_UDP, option, KERNEL_SOCKPTR(&on),
+	return sock->ops->setsockopt(sock, level, option, KERNEL_SOCKPTR(&on),
 				     sizeof(on));
 }
 
@@ -34,9 +34,11 @@ static int configure(struct socket *sock, int ifindex)
 	sk->sk_ll_usec = 0;
 #endif
 
-	return turn_on(sock, UDP_GRO)		       ?:
-		       turn_on(sock, UDP_NO_CHECK6_RX) ?:
-		       sock_bindtoindex(sk, ifindex, true);
+	if (turn_on(sock, SOL_UDP, UDP_GRO) ||
+	    turn_on(sock, SOL_UDP, UDP_NO_CHECK6_RX) ||
+	    turn_on(sock, SOL_IP, IP_MULTICAST_ALL))
+		return -ENOPROTOOPT;
+	return sock_bindtoindex(sk, ifindex, true);
 }
 
 static int bind_port(struct socket *sock)

@@ -95,7 +95,7 @@ static int room_came(struct wait_queue_entry *wait, unsigned int mode,
 	return 0;
 }
 
-void hfi1tid_tx_open(struct hfi1tid_qp *qp)
+void hfi1tid_tx_init(struct hfi1tid_qp *qp)
 {
 	struct wait_queue_entry *wait = &hqp_of(qp)->flow.room_wait;
 
@@ -106,7 +106,11 @@ void hfi1tid_tx_open(struct hfi1tid_qp *qp)
 
 void hfi1tid_tx_close(struct hfi1tid_qp *qp)
 {
-	remove_wait_queue(sk_sleep(socket_of(qp)), &hqp_of(qp)->flow.room_wait);
+	struct wait_queue_head *queue = sk_sleep(socket_of(qp));
+
+	spin_lock_irq(&queue->lock);
+	list_del_init(&hqp_of(qp)->flow.room_wait.entry);
+	spin_unlock_irq(&queue->lock);
 }
 
 static bool is_full(struct sock *sk)
@@ -202,7 +206,8 @@ static void push_udp(struct sk_buff *skb, const struct hfi1tid_path *path)
 	skb->csum_offset = offsetof(struct udphdr, check);
 }
 
-static int send_ipv4(struct sk_buff *skb, const struct hfi1tid_path *path)
+static int send_ipv4(struct sk_buff *skb, const struct hfi1tid_path *path,
+		     u8 traffic_class)
 {
 	unsigned int udp_len = skb->len;
 	struct iphdr *ip = skb_push(skb, sizeof(*ip));
@@ -211,7 +216,7 @@ static int send_ipv4(struct sk_buff *skb, const struct hfi1tid_path *path)
 	*ip = (struct iphdr){
 		.version = IPVERSION,
 		.ihl = sizeof(*ip) / 4,
-		.tos = path->route.traffic_class,
+		.tos = traffic_class,
 		.frag_off = htons(IP_DF),
 		.ttl = path->route.hop_limit ?: ip4_dst_hoplimit(skb_dst(skb)),
 		.protocol = IPPROTO_UDP,
@@ -222,14 +227,15 @@ static int send_ipv4(struct sk_buff *skb, const struct hfi1tid_path *path)
 	return ip_local_out(sock_net(skb->sk), skb->sk, skb);
 }
 
-static int send_ipv6(struct sk_buff *skb, const struct hfi1tid_path *path)
+static int send_ipv6(struct sk_buff *skb, const struct hfi1tid_path *path,
+		     u8 traffic_class)
 {
 	unsigned int udp_len = skb->len;
 	struct ipv6hdr *ip = skb_push(skb, sizeof(*ip));
 
 	skb_reset_network_header(skb);
-	ip6_flow_hdr(ip, path->route.traffic_class,
-		     htonl(path->route.flow_label));
+	ip6_flow_hdr(ip, traffic_class,
+		     htonl(path->route.flow_label) & IPV6_FLOWLABEL_MASK);
 	ip->nexthdr = IPPROTO_UDP;
 	ip->hop_limit = path->route.hop_limit ?: ip6_dst_hoplimit(skb_dst(skb));
 	memcpy(&ip->saddr, path->ends.saddr, sizeof(ip->saddr));
@@ -257,9 +263,9 @@ static int transmit(struct hfi1tid_qp *qp, const struct hfi1tid_batch *batch)
 
 	__this_cpu_write(tx_cpus.in_stack, true);
 	if (IS_ENABLED(CONFIG_IPV6) && !hfi1tid_is_ipv4(qp->path.ends.daddr))
-		err = send_ipv6(skb, &qp->path);
+		err = send_ipv6(skb, &qp->path, batch->traffic_class);
 	else
-		err = send_ipv4(skb, &qp->path);
+		err = send_ipv4(skb, &qp->path, batch->traffic_class);
 	__this_cpu_write(tx_cpus.in_stack, false);
 	return net_xmit_eval(err);
 }

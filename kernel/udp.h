@@ -10,6 +10,9 @@
 /* Payload bytes that a device's socket queues without a drop. */
 #define HFI1TID_RX_CAPACITY SZ_4M
 
+/* The most that a softirq takes from the socket, or sends for one QP. */
+#define HFI1TID_SOFTIRQ_BYTES SZ_16K
+
 /* No valid UDP payload is longer. */
 #define HFI1TID_MAX_PACKET (SZ_4K + HFI1TID_MAX_OVERHEAD)
 
@@ -41,10 +44,11 @@ int hfi1tid_rx_start(struct hfi1tid_udp *udp);
 void hfi1tid_rx_stop(struct hfi1tid_udp *udp);
 
 /* path.c */
+int hfi1tid_path_choose(struct hfi1tid_dev *dev, struct hfi1tid_path *path);
 struct dst_entry *hfi1tid_path_route(struct hfi1tid_qp *qp);
 
 /* tx.c */
-void hfi1tid_tx_open(struct hfi1tid_qp *qp);
+void hfi1tid_tx_init(struct hfi1tid_qp *qp);
 void hfi1tid_tx_close(struct hfi1tid_qp *qp);
 bool hfi1tid_tx_in_progress(void);
 void hfi1tid_tx_exit(void);

@@ -17,6 +17,9 @@
 
 #include "kernel/compat.h"
 
+/* All programs share the module's engine, so no path takes the shared link. */
+#define HFI1TID_HOST_SHARES false
+
 /* Packets arrive in softirq. Nothing in hard irq takes an engine lock. */
 struct hfi1tid_lock {
 	spinlock_t spin;
