@@ -7,8 +7,9 @@
 
 #include "wq.h"
 
-#define SUPPORTED_COMP_MASK \
-	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+#define SUPPORTED_COMP_MASK                                    \
+	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | \
+	 IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 
 static uint32_t ops_of(enum ibv_qp_type type)
 {
@@ -49,6 +50,9 @@ static int check_attr(struct ibv_context *ibctx,
 	int err = hfi1tid_check_flags(ibctx, "comp_mask", attr->comp_mask,
 				      SUPPORTED_COMP_MASK);
 
+	if (!err && attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS)
+		err = hfi1tid_check_flags(ibctx, "create_flags",
+					  attr->create_flags, 0);
 	if (err)
 		return err;
 	if (attr->qp_type < IBV_QPT_RC || attr->qp_type > IBV_QPT_UD)
@@ -79,10 +83,14 @@ static int create_rings(struct ibv_context *ibctx, struct hfi1tid_qp *qp,
 		struct ib_uverbs_create_qp_resp core;
 		struct hfi1tid_create_qp_resp dev;
 	} resp = {};
+	uint32_t comp_mask = attr->comp_mask;
 	int err;
 
+	/* No flag is set, but the command would refuse the field itself. */
+	attr->comp_mask &= ~IBV_QP_INIT_ATTR_CREATE_FLAGS;
 	err = ibv_cmd_create_qp_ex(ibctx, &qp->vqp, attr, &cmd.core,
 				   sizeof(cmd), &resp.core, sizeof(resp));
+	attr->comp_mask = comp_mask;
 	if (err)
 		return hfi1tid_creation_failed(ibctx, err, "max_qp",
 					       HFI1TID_MAX_QP);
