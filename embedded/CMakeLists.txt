@@ -8,7 +8,8 @@ target_include_directories(embedded PRIVATE env)
 target_link_libraries(embedded PRIVATE engine PkgConfig::ISAL)
 install(TARGETS embedded LIBRARY DESTINATION lib)
 
-# What libibverbs reads of a device in sysfs. The device number is /dev/null's.
+# What programs read of a device in /sys and /dev. The device number is /dev/null's.
+# sysfs.c supplies the contents of the files that are left empty here.
 set(sysfs "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hfi1tid/sysfs")
 function(sysfs_file path text)
   file(CONFIGURE OUTPUT "${sysfs}/class/${path}" CONTENT "${text}\n")
@@ -27,4 +28,24 @@ sysfs_file(infiniband/hfi1tid0/board_id embedded)
 sysfs_file(infiniband/hfi1tid0/device/modalias hfi1tid:embedded)
 sysfs_file(infiniband/hfi1tid0/node_type "1: CA")
 sysfs_file(infiniband/hfi1tid0/ports/1/pkeys/0 0xffff)
+sysfs_file(infiniband/hfi1tid0/ports/1/link_layer Ethernet)
+sysfs_file(infiniband/hfi1tid0/node_guid "")
+sysfs_file(infiniband/hfi1tid0/sys_image_guid "")
+
+file(STRINGS "${abi}" gids REGEX "HFI1TID_GID_TABLE_LEN = ")
+string(REGEX REPLACE ".*= ([0-9]+).*" "\\1" gids "${gids}")
+math(EXPR last_gid "${gids} - 1")
+foreach(index RANGE ${last_gid})
+  foreach(folder gids gid_attrs/types gid_attrs/ndevs)
+    sysfs_file(infiniband/hfi1tid0/ports/1/${folder}/${index} "")
+  endforeach()
+endforeach()
+
+set(placeholder hfi1tid-netdev-placeholder)
+sysfs_file(infiniband/hfi1tid0/device/net/${placeholder} "")
+target_compile_definitions(embedded PRIVATE NETDEV_PLACEHOLDER="${placeholder}")
+
+foreach(node uverbs0 rdma_cm)
+  file(CONFIGURE OUTPUT "${sysfs}/dev/infiniband/${node}" CONTENT "")
+endforeach()
 install(DIRECTORY "${sysfs}" DESTINATION lib/hfi1tid)

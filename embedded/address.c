@@ -46,6 +46,11 @@ bool gid_is_loopback(const u8 *gid)
 				      gid_equal(gid, loopbacks[1].gid);
 }
 
+const u8 *loopback_gid(bool ipv4)
+{
+	return loopbacks[!ipv4].gid;
+}
+
 static enum rank rank_of(const struct port *port, const struct port_gid *entry)
 {
 	bool link_local = entry->gid[0] == 0xfe && entry->gid[1] >> 6 == 2;

@@ -74,6 +74,7 @@ static int start_engine(struct device *dev)
 /* Each part can be closed once it has been initialized, opened or not. */
 static void close_descriptors(struct device *dev)
 {
+	cm_close(&dev->cm);
 	multicast_close(&dev->multicast);
 	udp_close(&dev->udp);
 	peers_close(&dev->peers);
@@ -94,6 +95,7 @@ static int open_descriptors(struct device *dev)
 	shm_init(&dev->shm);
 	udp_init(&dev->udp);
 	multicast_init(&dev->multicast);
+	cm_init(&dev->cm);
 	port_init(&dev->port);
 	dev->trace_fd = -1;
 
@@ -102,6 +104,8 @@ static int open_descriptors(struct device *dev)
 		err = port_open(dev);
 	if (!err)
 		err = peers_open(dev);
+	if (!err)
+		err = cm_open(dev);
 	if (!err && dev->port.ifindex)
 		err = udp_open_sender(dev);
 	if (err)
@@ -129,6 +133,8 @@ static int start(struct device *dev)
 
 	/* Only now, for others who are joining may need our answer first. */
 	err = dev->port.ifindex ? udp_open_receiver(dev) : 0;
+	if (!err && dev->port.has_netdev)
+		err = cm_open_wire(dev);
 	if (!err)
 		return 0;
 

@@ -9,6 +9,7 @@
 #ifndef HFI1TID_EMBEDDED_DEVICE_H
 #define HFI1TID_EMBEDDED_DEVICE_H
 
+#include "cm/cm.h"
 #include "engine/link.h"
 #include "multicast.h"
 #include "peers.h"
@@ -31,6 +32,7 @@ struct device {
 	struct shm shm;
 	struct udp udp;
 	struct multicast multicast;
+	struct cm cm;
 };
 
 /* The links of a QP into the device's lists. */

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The libc functions through which libibverbs would reach the kernel. The
- * device node is /dev/null, whose number our sysfs tree gives, so that fstat()
- * needs no stand-in; and all commands come by ioctl(), so write() needs none.
+ * The libc functions through which libibverbs and librdmacm would command the
+ * kernel, and those for the signals that the guard needs.
  */
 
 /* These would define the functions below as inlines, or rename them. */
@@ -15,99 +14,51 @@
 #include <stdarg.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "guard.h"
 #include "libc.h"
 #include "uverbs/uverbs.h"
 
-#define EXPORT __attribute__((visibility("default")))
-
-#define DEVICE_NODE "/dev/infiniband/uverbs0"
-#define GUID_FILE "/class/infiniband/hfi1tid0/node_guid"
-
-/* Programs do pass NULL, which glibc's declarations let the compiler deny. */
-static bool ends_with(const char *volatile path, const char *suffix)
-{
-	size_t len = path ? strlen(path) : 0;
-
-	return len >= strlen(suffix) &&
-	       !strcmp(path + len - strlen(suffix), suffix);
-}
-
-static bool is_device_node(const char *path)
-{
-	return ends_with(path, DEVICE_NODE) && !strcmp(path, DEVICE_NODE);
-}
-
-static int libc_result(int result)
-{
-	if (result >= 0)
-		return result;
-
-	errno = -result;
-	return -1;
-}
-
-static bool is_our_file(const char *path)
-{
-	return is_device_node(path) || ends_with(path, GUID_FILE);
-}
-
-static int open_our_file(const char *path)
-{
-	return libc_result(is_device_node(path) ? context_open() :
-						  port_open_guid_file());
-}
-
-#define MODE_ARGUMENT(flags)                                             \
-	({                                                               \
-		mode_t mode = 0;                                         \
-		va_list args;                                            \
-                                                                         \
-		va_start(args, flags);                                   \
-		if ((flags)&O_CREAT || ((flags)&O_TMPFILE) == O_TMPFILE) \
-			mode = va_arg(args, mode_t);                     \
-		va_end(args);                                            \
-		mode;                                                    \
-	})
-
-#define DEFINE_OPEN(name)                                             \
-	EXPORT int name(const char *path, int flags, ...)             \
-	{                                                             \
-		if (is_our_file(path))                                \
-			return open_our_file(path);                   \
-		return REAL(name)(path, flags, MODE_ARGUMENT(flags)); \
-	}
-
-#define DEFINE_OPENAT(name)                                                \
-	EXPORT int name(int dir, const char *path, int flags, ...)         \
-	{                                                                  \
-		if (is_our_file(path))                                     \
-			return open_our_file(path);                        \
-		return REAL(name)(dir, path, flags, MODE_ARGUMENT(flags)); \
-	}
-
-#define DEFINE_STAT(name)                                                    \
-	EXPORT int name(const char *path, struct name *status)               \
-	{                                                                    \
-		return REAL(name)(is_device_node(path) ? "/dev/null" : path, \
-				  status);                                   \
-	}
-
-DEFINE_OPEN(open)
-DEFINE_OPEN(open64)
-DEFINE_OPENAT(openat)
-DEFINE_OPENAT(openat64)
-DEFINE_STAT(stat)
-DEFINE_STAT(stat64)
-
 EXPORT int close(int fd)
 {
 	if (file_is_ours(fd))
 		file_close(fd);
 	return REAL(close)(fd);
+}
+
+/* Once it has taken our descriptor's place, that is as good as closed. */
+static int replaced(int result, int old, int new)
+{
+	if (result >= 0 && old != new &&file_is_ours(new))
+		file_close(new);
+	return result;
+}
+
+EXPORT int dup2(int old, int new)
+{
+	return replaced(REAL(dup2)(old, new), old, new);
+}
+
+EXPORT int dup3(int old, int new, int flags)
+{
+	return replaced(REAL(dup3)(old, new, flags), old, new);
+}
+
+EXPORT ssize_t write(int fd, const void *data, size_t len)
+{
+	if (file_is_ours(fd))
+		return libc_result(cm_channel_write(fd, data, len));
+	return REAL(write)(fd, data, len);
+}
+
+/* Signal handlers write, and must not be the first to need dlsym() for it. */
+static __attribute__((constructor)) void find_write(void)
+{
+	int saved = errno;
+
+	if (write(-1, "", 0) < 0)
+		errno = saved;
 }
 
 EXPORT int ioctl(int fd, unsigned long request, ...)

@@ -3,6 +3,9 @@
 #define HFI1TID_EMBEDDED_LIBC_H
 
 #include <dlfcn.h>
+#include <errno.h>
+
+#define EXPORT __attribute__((visibility("default")))
 
 /* The function that our own of that name stands in front of. */
 #define REAL(name)                                                        \
@@ -16,5 +19,14 @@
 		}                                                         \
 		(typeof(&(name)))found;                                   \
 	})
+
+static inline int libc_result(int result)
+{
+	if (result >= 0)
+		return result;
+
+	errno = -result;
+	return -1;
+}
 
 #endif

@@ -68,10 +68,9 @@ static int open_name(struct peer_name name, int type, attach_fn attach)
 	return err;
 }
 
-static int open_slot(u32 slot, int flags, attach_fn attach)
+static struct peer_name slot_name(u32 slot)
 {
-	return open_name(peers_name("%u", slot), SOCK_SEQPACKET | flags,
-			 attach);
+	return peers_name("%u", slot);
 }
 
 /* Returns a descriptor that holds @name until it is closed. */
@@ -100,11 +99,11 @@ static bool is_our_user(int sock)
 }
 
 /* Returns the connected socket. @fd goes along, unless it is -1. */
-int peers_call(struct device *dev, u32 slot, enum peer_request request, u32 arg,
-	       int fd)
+int peers_call_name(struct device *dev, struct peer_name name,
+		    enum peer_request request, u32 arg, int fd)
 {
 	struct hello hello = { request, dev->peers.slot, arg };
-	int sock = open_slot(slot, 0, connect_to);
+	int sock = open_name(name, SOCK_SEQPACKET, connect_to);
 	int err = -ECONNREFUSED;
 
 	if (sock < 0)
@@ -116,6 +115,12 @@ int peers_call(struct device *dev, u32 slot, enum peer_request request, u32 arg,
 
 	close(sock);
 	return err;
+}
+
+int peers_call(struct device *dev, u32 slot, enum peer_request request, u32 arg,
+	       int fd)
+{
+	return peers_call_name(dev, slot_name(slot), request, arg, fd);
 }
 
 /* No answer counts as no. *@fd is the descriptor that came, or -1. */
@@ -175,6 +180,10 @@ static void hear_caller(struct device *dev, struct watch *watch)
 
 	if (!err && hello.request == PEER_TAKE_RING)
 		shm_accept(dev, hello.slot, watch->fd, fd);
+	else if (!err && hello.request == PEER_CM_LINK)
+		cm_accept_link(dev, hello.slot, watch->fd);
+	else if (!err && hello.request == PEER_CM_REQUEST)
+		cm_accept_link(dev, 0, watch->fd);
 	else if (!err)
 		answer(dev, watch->fd, &hello);
 
@@ -208,9 +217,28 @@ static void accept_caller(struct device *dev, struct watch *listener)
 	close(sock);
 }
 
+/* Takes calls under @name. A claim of the same name does not stand in the way. */
+int peers_listen(struct device *dev, struct watch *listener,
+		 struct peer_name name)
+{
+	int sock = open_name(name, SOCK_SEQPACKET | SOCK_NONBLOCK, bind_to);
+	int err;
+
+	if (sock < 0)
+		return sock;
+
+	*listener = (struct watch){ sock, accept_caller };
+	err = listen(sock, SOMAXCONN) ?
+		      -errno :
+		      progress_watch(&dev->progress, listener);
+	if (err)
+		close_fd(&listener->fd);
+	return err;
+}
+
 void peers_init(struct peers *peers)
 {
-	peers->listener = (struct watch){ -1, accept_caller };
+	peers->listener.fd = -1;
 	INIT_LIST_HEAD(&peers->callers);
 }
 
@@ -219,24 +247,19 @@ int peers_open(struct device *dev)
 {
 	struct peers *peers = &dev->peers;
 	u32 first = arc4random_uniform(NUM_SLOTS - 1);
-	int sock = -EADDRINUSE;
+	int err = -EADDRINUSE;
 	u32 i;
 
-	for (i = 0; i < NUM_SLOTS - 1 && sock == -EADDRINUSE; i++) {
+	for (i = 0; i < NUM_SLOTS - 1 && err == -EADDRINUSE; i++) {
 		peers->slot = 1 + (first + i) % (NUM_SLOTS - 1);
-		sock = open_slot(peers->slot, SOCK_NONBLOCK, bind_to);
+		err = peers_listen(dev, &peers->listener,
+				   slot_name(peers->slot));
 	}
-	if (sock == -EADDRINUSE)
+	if (err == -EADDRINUSE)
 		return complain(-EUSERS,
 				"the device is open in %d processes, its limit",
 				NUM_SLOTS - 1);
-	if (sock < 0)
-		return sock;
-
-	peers->listener.fd = sock;
-	if (listen(sock, SOMAXCONN))
-		return -errno;
-	return progress_watch(&dev->progress, &peers->listener);
+	return err;
 }
 
 void peers_close(struct peers *peers)

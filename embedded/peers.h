@@ -22,6 +22,8 @@ enum peer_request {
 	PEER_HAVE_QP, /* answered with 1 or 0 */
 	PEER_SHARE_POOL, /* of this interface; answered with a descriptor, or not */
 	PEER_NEW_MEMBER, /* of a multicast group; answered once noted */
+	PEER_CM_LINK, /* the socket then carries CM messages, while we live */
+	PEER_CM_REQUEST, /* the socket then carries one */
 };
 
 /* An abstract socket name among those of this user. */
@@ -53,6 +55,10 @@ bool peers_have_qp(struct device *dev, u32 qpn);
 
 struct peer_name peers_name(const char *format, ...)
 	__attribute__((format(printf, 1, 2)));
+int peers_listen(struct device *dev, struct watch *listener,
+		 struct peer_name name);
+int peers_call_name(struct device *dev, struct peer_name name,
+		    enum peer_request request, u32 arg, int fd);
 int peers_claim(struct peer_name name);
 bool peers_is_claimed(struct peer_name name);
 

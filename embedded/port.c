@@ -4,7 +4,6 @@
 #include <linux/rtnetlink.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -48,11 +47,6 @@ static bool update_table(struct port *port)
 		    !find(table, ARRAY_SIZE(old), address->gid))
 			table[vacant] = *address;
 	}
-	for (port->num_gids = 0;
-	     port->num_gids < ARRAY_SIZE(old) && table[port->num_gids].ifindex;
-	     port->num_gids++)
-		memcpy(port->gids[port->num_gids], table[port->num_gids].gid,
-		       16);
 	return memcmp(old, table, sizeof(old)) != 0;
 }
 
@@ -98,18 +92,27 @@ static void read_status(struct port *port)
 static void hear_netlink(struct device *dev, struct watch *watch)
 {
 	struct port *port = &dev->port;
-	bool was_active = port->status.active;
+	struct port_status old = port->status;
+	bool new_gids;
 	char byte;
 
 	while (recv(watch->fd, &byte, 1, MSG_DONTWAIT) > 0)
 		;
 
 	read_status(port);
-	if (read_addresses(port) > 0)
+	new_gids = read_addresses(port) > 0;
+	if (new_gids || port->status.mtu != old.mtu)
+		hfi1tid_dev_port_changed(&dev->engine);
+	if (new_gids)
 		contexts_port_event(dev, IBV_EVENT_GID_CHANGE);
-	if (port->status.active != was_active)
-		contexts_port_event(dev, was_active ? IBV_EVENT_PORT_ERR :
+	if (port->status.active != old.active)
+		contexts_port_event(dev, old.active ? IBV_EVENT_PORT_ERR :
 						      IBV_EVENT_PORT_ACTIVE);
+}
+
+const char *port_netdev_name(void)
+{
+	return getenv(HFI1TID_ENV_NETDEV) ?: "lo";
 }
 
 void port_init(struct port *port)
@@ -121,11 +124,10 @@ void port_init(struct port *port)
 /* Finds the interface and the addresses as they are now. */
 int port_read(struct port *port)
 {
-	const char *netdev = getenv(HFI1TID_ENV_NETDEV);
 	int err;
 
-	snprintf(port->name, sizeof(port->name), "%s", netdev ?: "lo");
-	port->has_netdev = netdev;
+	snprintf(port->name, sizeof(port->name), "%s", port_netdev_name());
+	port->has_netdev = getenv(HFI1TID_ENV_NETDEV);
 	port->wire_only = getenv(HFI1TID_ENV_WIRE);
 	if (port->has_netdev || port->wire_only) {
 		port->ifindex = if_nametoindex(port->name);
@@ -259,19 +261,4 @@ u64 port_guid(void)
 	hash = crc32_gzip_refl(hash, (u8 *)&place.netns.st_ino,
 			       sizeof(place.netns.st_ino));
 	return (u64)HFI1TID_VENDOR_ID << 40 | hash;
-}
-
-/* The one file of our sysfs tree that cannot be made at build time. */
-int port_open_guid_file(void)
-{
-	int fd = memfd_create("node_guid", MFD_CLOEXEC);
-	u64 guid = port_guid();
-
-	if (fd < 0)
-		return -errno;
-
-	dprintf(fd, "%04x:%04x:%04x:%04x\n", (u16)(guid >> 48),
-		(u16)(guid >> 32), (u16)(guid >> 16), (u16)guid);
-	lseek(fd, 0, SEEK_SET);
-	return fd;
 }

@@ -38,13 +38,12 @@ struct port {
 	struct port_gid table[HFI1TID_GID_TABLE_LEN];
 	struct port_gid *addresses; /* all of the host's */
 	size_t num_addresses;
-	unsigned int num_gids;
-	u8 gids[HFI1TID_GID_TABLE_LEN][16];
 };
 
 /* address.c */
 bool gid_from_sockaddr(u8 *gid, const struct sockaddr *address);
 bool gid_is_loopback(const u8 *gid);
+const u8 *loopback_gid(bool ipv4);
 int list_addresses(const struct port *port, struct port_gid **addresses);
 
 static inline bool gid_equal(const u8 *gid, const u8 *other)
@@ -53,6 +52,7 @@ static inline bool gid_equal(const u8 *gid, const u8 *other)
 }
 
 /* port.c */
+const char *port_netdev_name(void);
 void port_init(struct port *port);
 int port_read(struct port *port);
 int port_open(struct device *dev);
@@ -63,6 +63,5 @@ int port_find_gid(struct port *port, const u8 *gid);
 bool port_is_local(struct port *port, const u8 *gid);
 int port_choose_link(struct port *port, const struct hfi1tid_endpoints *ends);
 u64 port_guid(void);
-int port_open_guid_file(void);
 
 #endif

@@ -257,15 +257,14 @@ int progress_start(struct device *dev)
 	return -err;
 }
 
-/* Waits for what is being received, but not for a holder that we interrupted. */
-void progress_settle(struct progress *progress)
+/* Takes the receive lock, but does not wait for a holder that we interrupted. */
+bool progress_lock_at_exit(struct progress *progress)
 {
 	u64 until = hfi1tid_host_now_ns() + SETTLE_NS;
 	struct timespec deadline = to_timespec(until);
 
-	if (!pthread_mutex_clocklock(&progress->receive_lock.mutex,
-				     CLOCK_MONOTONIC, &deadline))
-		hfi1tid_unlock(&progress->receive_lock);
+	return !pthread_mutex_clocklock(&progress->receive_lock.mutex,
+					CLOCK_MONOTONIC, &deadline);
 }
 
 void progress_stop(struct device *dev)

@@ -49,7 +49,7 @@ void progress_init(struct progress *progress);
 int progress_open(struct progress *progress);
 void progress_close(struct progress *progress);
 int progress_start(struct device *dev);
-void progress_settle(struct progress *progress);
+bool progress_lock_at_exit(struct progress *progress);
 void progress_stop(struct device *dev);
 
 int progress_watch(struct progress *progress, struct watch *watch);

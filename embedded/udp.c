@@ -224,7 +224,7 @@ void udp_send_datagram(struct device *dev, const struct hfi1tid_path *path,
 	struct hfi1tid_burst burst = { .hdr = *hdr };
 	struct hfi1tid_batch batch = {
 		.data = packet,
-		.len = header_len + ALIGN(hdr->len, 4) + HFI1TID_ICRC_LEN,
+		.len = hfi1tid_wire_packet_len(hdr->op, hdr->flags, hdr->len),
 		.packets = 1,
 		.traffic_class = path->route.traffic_class,
 	};

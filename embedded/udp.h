@@ -47,5 +47,6 @@ int set_option(int sock, int level, int name, int value);
 
 /* udp_pool.c */
 int udp_open_receiver(struct device *dev);
+int udp_pool_socket(struct device *dev, u32 slot);
 
 #endif

@@ -121,23 +121,28 @@ static int join_pool(struct device *dev)
 	return min(vault, 0);
 }
 
-int udp_open_receiver(struct device *dev)
+/* Returns a descriptor for the socket of @slot, ready to receive. */
+int udp_pool_socket(struct device *dev, u32 slot)
 {
-	int err = join_pool(dev);
-	int sock = -1;
+	int sock, err;
 	char byte;
 
-	if (!err)
-		err = message_receive(dev->udp.vault_fd, &byte, 1,
-				      MSG_PEEK | MSG_DONTWAIT, dev->peers.slot,
-				      &sock);
+	err = message_receive(dev->udp.vault_fd, &byte, 1,
+			      MSG_PEEK | MSG_DONTWAIT, slot, &sock);
 	if (!err)
 		err = sock < 0 ? -EMFILE : udp_prepare_receiver(sock);
-	if (err) {
+	if (err)
 		close_fd(&sock);
-		return complain(err, "cannot open UDP port %d on %s",
+	return err ?: sock;
+}
+
+int udp_open_receiver(struct device *dev)
+{
+	int sock = join_pool(dev) ?: udp_pool_socket(dev, dev->peers.slot);
+
+	if (sock < 0)
+		return complain(sock, "cannot open UDP port %d on %s",
 				HFI1TID_UDP_PORT, dev->port.name);
-	}
 
 	smp_store_release(&dev->udp.rx_fd, sock);
 	progress_rouse(&dev->progress, THREAD_ASLEEP);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <fcntl.h>
 #include <unistd.h>
 
-#include "uverbs.h"
+#include "pipe.h"
 
 /* The kernel's default ceiling. Only the pages in use take memory. */
 #define MAX_FDS (1 << 20)
@@ -68,8 +69,11 @@ static __attribute__((destructor)) void finish_receiving(void)
 {
 	if (pthread_mutex_trylock(&lock))
 		return;
-	if (running_device)
-		progress_settle(&running_device->progress);
+	if (running_device &&
+	    progress_lock_at_exit(&running_device->progress)) {
+		cm_hang_up_all(running_device);
+		hfi1tid_unlock(&running_device->progress.receive_lock);
+	}
 	pthread_mutex_unlock(&lock);
 }
 
@@ -84,6 +88,31 @@ int file_install(struct file *file, int fd, void (*release)(struct file *file))
 	WRITE_ONCE(owner, getpid());
 	WRITE_ONCE(files[fd], file);
 	return 0;
+}
+
+/*
+ * Gives the program the reading end of a pipe. Ours is a second opening of it,
+ * for both reading and writing, which never blocks and never raises SIGPIPE.
+ */
+int file_open_pipe(struct file *file, void (*release)(struct file *file))
+{
+	char path[32];
+	int ends[2];
+	int err;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return -errno;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", ends[1]);
+	file->private_fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	err = file->private_fd < 0 ? -errno :
+				     file_install(file, ends[0], release);
+	close(ends[1]);
+	if (err) {
+		close_fd(&file->private_fd);
+		close(ends[0]);
+	}
+	return err;
 }
 
 /* A child of vfork() shares our memory, but has its own descriptors. */
