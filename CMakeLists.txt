@@ -27,3 +27,6 @@ add_subdirectory(engine)
 add_subdirectory(providers/hfi1tid)
 add_subdirectory(embedded)
 add_subdirectory(tools)
+
+enable_testing()
+add_subdirectory(tests)
