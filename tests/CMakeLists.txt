@@ -4,7 +4,7 @@ add_executable(hfi1tid-sim EXCLUDE_FROM_ALL ${sources})
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 target_compile_options(hfi1tid-sim PRIVATE ${sanitizers} -fno-omit-frame-pointer)
 target_link_options(hfi1tid-sim PRIVATE ${sanitizers})
-target_include_directories(hfi1tid-sim PRIVATE sim/env)
+target_include_directories(hfi1tid-sim PRIVATE sim/env ../embedded/env)
 target_link_libraries(hfi1tid-sim PRIVATE engine PkgConfig::ISAL)
 
 add_test(NAME sim-named COMMAND hfi1tid-sim named)

@@ -63,6 +63,7 @@ void hfi1tid_requester_flush(struct hfi1tid_qp *qp)
 {
 	struct hfi1tid_requester *req = &qp->req;
 	struct hfi1tid_request *spare;
+	bool reported = false;
 	u32 backlog;
 
 	/* From now on each post rings, and is flushed in its turn. */
@@ -71,6 +72,10 @@ void hfi1tid_requester_flush(struct hfi1tid_qp *qp)
 	req->draining = false;
 
 	while (req->head != req->tail) {
+		/* Only the oldest failure is reported. */
+		if (reported)
+			oldest(qp)->status = (struct hfi1tid_status){};
+		reported |= oldest(qp)->status.syndrome;
 		mark_flushed(req, oldest(qp));
 		retire_oldest(qp);
 	}

@@ -286,7 +286,10 @@ static void repeat_message(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst,
 {
 	struct hfi1tid_header *hdr = &burst->hdr;
 
-	if (hdr->flags & HFI1TID_ACK_REQ)
+	/* A plain ACK waits for open TID WRITEs, which may wait for it. */
+	if (hdr->flags & HFI1TID_ACK_REQ && hfi1tid_tid_writes_open(qp))
+		qp->tid->ack_due = true;
+	else if (hdr->flags & HFI1TID_ACK_REQ)
 		qp->resp.ack_due = true;
 	if (hfi1tid_qp_packets(qp, hdr->len) <= behind ||
 	    hdr->flags & HFI1TID_OVERSIZE ||

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <isa-l/crc.h>
+#include <stdarg.h>
 #include <stdlib.h>
 
+#include "engine/trace.h"
 #include "internals.h"
 #include "program.h"
 
@@ -9,9 +11,8 @@
 #define QPN_RANDOM_BITS 0xffff
 #define FIRST_SOURCE_PORT 0xc000
 #define ONE_PACKET_ROOM 4200
-/* A socket wakes its writer only when much of its buffer is free. */
-#define WAKEUP_ROOM (2 * HFI1TID_MAX_BURST)
 
+bool hfi1tid_tracing;
 struct temper temper;
 static struct device *devices[MAX_DEVICES];
 static u32 num_devices;
@@ -94,6 +95,7 @@ struct device *device_create(const struct device_options *options)
 	device->reader.fire = read_socket;
 	INIT_LIST_HEAD(&device->socket);
 	assign_address(device);
+	tid_pools_shrink(&config, options);
 	expect(!hfi1tid_dev_init(&device->engine, &config));
 	tid_pools_configure(device);
 	devices[num_devices++] = device;
@@ -119,6 +121,7 @@ void host_reset(void)
 		require_no_objects(devices[--num_devices]);
 		hfi1tid_dev_cleanup(&devices[num_devices]->engine);
 	}
+	hfi1tid_tracing = verbose;
 	temper = (struct temper){
 		.min_batch_room = HFI1TID_MAX_BATCH_BYTES,
 		.min_budget = HFI1TID_RUN_BUDGET,
@@ -193,6 +196,17 @@ void hfi1tid_host_quiesce(struct hfi1tid_qp *qp)
 	event_cancel(&to_host_qp(qp)->timer);
 }
 
+void hfi1tid_trace_line(struct hfi1tid_dev *dev, const char *format, ...)
+{
+	char line[160];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	report_line("%u: %s", to_device(dev)->index, line);
+}
+
 u32 hfi1tid_host_random(void)
 {
 	return random_u64();
@@ -251,6 +265,16 @@ void hfi1tid_host_qp_event(struct hfi1tid_qp *qp, enum hfi1tid_event event)
 	program_qp_event(to_host_qp(qp)->owner, event);
 }
 
+void hfi1tid_host_srq_event(struct hfi1tid_srq *srq, enum hfi1tid_event event)
+{
+	fail("an SRQ has an event, and there is none");
+}
+
+int hfi1tid_host_steer(struct hfi1tid_qp *qp, struct hfi1tid_path *path)
+{
+	fail("a datagram was sent, and there is no UD QP");
+}
+
 int hfi1tid_host_open_path(struct hfi1tid_qp *qp, struct hfi1tid_path *path,
 			   bool local_only)
 {
@@ -273,17 +297,11 @@ void hfi1tid_host_close_path(struct hfi1tid_qp *qp)
 	to_host_qp(qp)->dest = NULL;
 }
 
-int hfi1tid_host_send_shared(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
-{
-	fail("a burst took a shared link, and there is none");
-}
-
 /* The room ends with the buffer, so that ASan sees it exceeded. */
 int hfi1tid_host_open_batch(struct hfi1tid_qp *qp, struct hfi1tid_batch *batch)
 {
 	require(!batch_borrower, "a batch was never sent");
-	if (!to_host_qp(qp)->owed_bytes && one_in(temper.refuse_batch)) {
-		to_host_qp(qp)->owed_bytes = WAKEUP_ROOM;
+	if (one_in(temper.refuse_batch)) {
 		hfi1tid_host_schedule(qp);
 		return -EAGAIN;
 	}
@@ -303,12 +321,12 @@ void hfi1tid_host_send_batch(struct hfi1tid_qp *qp, struct hfi1tid_batch *batch)
 		.from = to_device(qp->dev),
 		.to = sender->dest,
 		.ends = qp->path.ends,
+		.ecn = batch->traffic_class & HFI1TID_ECN_MASK,
 	};
 	u32 offset;
 
 	expect(batch_borrower == qp && qp->lock.held);
 	batch_borrower = NULL;
-	sender->owed_bytes -= min(sender->owed_bytes, batch->len);
 
 	for (offset = 0; offset < batch->len; offset += header.len) {
 		header.len = min(batch->packet_size, batch->len - offset);

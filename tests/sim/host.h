@@ -33,7 +33,6 @@ struct host_qp {
 	struct device *dest;
 	struct event worker;
 	struct event timer;
-	u32 owed_bytes; /* to be accepted before the next refusal */
 };
 
 /* How the host uses the freedom that engine/host.h leaves it. */

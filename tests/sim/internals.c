@@ -1,37 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "internals.h"
+#include "engine/dv.h"
 #include "engine/tid/rcvarray.h"
 #include "engine/wire/wire.h"
 
 #define LAST_GENERATION 0xffffeU
 
-static u32 pool_entries(const struct device *device)
+void tid_pools_shrink(struct hfi1tid_dev_config *config,
+		      const struct device_options *options)
 {
-	return device->options.tid_entries ?: HFI1TID_RCVARRAY_ENTRIES;
-}
-
-static u32 withheld_flows(const struct device *device)
-{
-	return ~0ULL << (device->options.tid_flows ?: HFI1TID_FLOWS);
-}
-
-static void shrink_pools(struct device *device)
-{
-	struct hfi1tid_rcvarray *array = device->engine.rcvarray;
-	u32 group = pool_entries(device) / HFI1TID_GROUP_ENTRIES;
-
-	for (; group < HFI1TID_GROUPS; group++) {
-		list_del(&array->groups[group].list);
-		array->free_entries -= HFI1TID_GROUP_ENTRIES;
-	}
-	array->busy_flows = withheld_flows(device);
+	if (options->tid_entries)
+		config->withheld_groups =
+			HFI1TID_GROUPS -
+			options->tid_entries / HFI1TID_GROUP_ENTRIES;
+	if (options->tid_flows)
+		config->withheld_flows = HFI1TID_FLOWS - options->tid_flows;
 }
 
 void tid_pools_configure(struct device *device)
 {
 	u32 flow;
 
-	shrink_pools(device);
 	if (device->options.generations_near_wrap)
 		for (flow = 0; flow < HFI1TID_FLOWS; flow++)
 			device->engine.rcvarray->generation[flow] =
@@ -41,14 +30,18 @@ void tid_pools_configure(struct device *device)
 void require_tid_pools_full(struct device *device)
 {
 	struct hfi1tid_rcvarray *array = device->engine.rcvarray;
+	struct hfi1tid_device_info info;
 	u32 entry;
 
-	expect(array->free_entries == pool_entries(device));
-	expect(list_empty(&array->used) && list_empty(&array->full));
-	expect(array->busy_flows == withheld_flows(device));
-	expect(!array->granted);
-	expect(list_empty(&array->waiters));
-	for (entry = 0; entry < array->free_entries; entry++)
+	hfi1tid_dv_query_device(&device->engine, 0, &info);
+	expect(info.free_entries + info.programmed_entries == info.entries);
+	expect(info.free_flows == info.flows);
+	expect(!info.granted_bytes && !info.waiters);
+	expect(list_empty(&array->shared.used) &&
+	       list_empty(&array->shared.full));
+	for (entry = 0; entry < HFI1TID_GROUPS; entry++)
+		expect(!array->groups[entry].map);
+	for (entry = 0; entry < HFI1TID_RCVARRAY_ENTRIES; entry++)
 		expect(!array->entries[entry].owner);
 }
 
@@ -56,6 +49,7 @@ void require_no_objects(struct device *device)
 {
 	struct hfi1tid_dev *dev = &device->engine;
 
+	expect(list_empty(&dev->rcvarray->ranges));
 	expect(!dev->qps.count && !dev->mrs.count);
 	expect(!atomic_read_acquire(&dev->num_pds));
 	expect(!atomic_read_acquire(&dev->num_cqs));
@@ -77,6 +71,7 @@ static const char *const op_names[HFI1TID_NUM_BURST_OPS] = {
 	OP_NAME(READ_RESP),	OP_NAME(ACK),
 	OP_NAME(ATOMIC_ACK),	OP_NAME(TID_WRITE_RESP),
 	OP_NAME(TID_READ_RESP), OP_NAME(TID_ACK),
+	OP_NAME(TID_RESYNC),	OP_NAME(CNP),
 };
 
 const char *describe_packet(const struct packet *packet)
@@ -95,8 +90,9 @@ const char *describe_packet(const struct packet *packet)
 		       hdr->len, hdr->flags, hdr->syndrome);
 	if (burst.tid.jkey)
 		snprintf(text + len, sizeof(text) - len,
-			 " flow psn %08x tid %03x+%u", burst.tid.flow_psn,
-			 burst.tid.tid, burst.tid.offset);
+			 " flow psn %08x tid %03x+%u serial %u",
+			 burst.tid.flow_psn, burst.tid.tid, burst.tid.offset,
+			 burst.tid.serial);
 	return text;
 }
 
@@ -111,6 +107,7 @@ struct hfi1tid_datagram datagram_of(const struct packet *packet,
 {
 	return (struct hfi1tid_datagram){
 		.ends = packet->ends,
+		.traffic_class = packet->ecn,
 		.ip_id_known = ip_id_known,
 		.ip_id_flags =
 			ip_id_known ? hfi1tid_ip_id_flags(packet->ip_id) : 0,

@@ -5,7 +5,9 @@
 
 #include "host.h"
 
-/* Gives a new device the TID pools and generations of its options. */
+/* These give a new device the TID pools, then the generations, of its options. */
+void tid_pools_shrink(struct hfi1tid_dev_config *config,
+		      const struct device_options *options);
 void tid_pools_configure(struct device *device);
 void require_tid_pools_full(struct device *device);
 void require_no_objects(struct device *device);

@@ -39,7 +39,7 @@ static void arrive(struct event *event)
 {
 	struct packet *packet = container_of(event, struct packet, arrival);
 
-	trace(packet, packet->congested ? "marked" : "arrives");
+	trace(packet, packet->ecn == HFI1TID_ECN_MARKED ? "marked" : "arrives");
 	device_receive(packet);
 }
 
@@ -62,6 +62,12 @@ static void drop(struct packet *packet, const char *reason)
 	free(packet);
 }
 
+static void mark(struct packet *packet)
+{
+	if (packet->ecn)
+		packet->ecn = HFI1TID_ECN_MARKED;
+}
+
 void network_inject(struct packet *packet, u64 delay_ns)
 {
 	struct bottleneck *link = &packet->to->bottleneck;
@@ -76,7 +82,7 @@ void network_inject(struct packet *packet, u64 delay_ns)
 			return;
 		}
 		if (link->mark_bytes && queued >= link->mark_bytes)
-			packet->congested = true;
+			mark(packet);
 		departure += size * USEC / link->bytes_per_us;
 		link->busy_until = departure;
 	}
@@ -113,7 +119,8 @@ static void send_through_storm(struct packet *packet)
 		network_inject(packet_clone(packet), random_delay());
 	if (one_in(weather.corrupt))
 		corrupt(packet);
-	packet->congested = one_in(weather.mark);
+	if (one_in(weather.mark))
+		mark(packet);
 	network_inject(packet, one_in(weather.delay) ? random_delay() : 0);
 }
 

@@ -3,7 +3,7 @@
 #ifndef SIM_NETWORK_H
 #define SIM_NETWORK_H
 
-#include "engine/link.h"
+#include "engine/congestion.h"
 #include "sim.h"
 
 struct device;
@@ -15,7 +15,7 @@ struct packet {
 	struct device *to;
 	struct hfi1tid_endpoints ends;
 	u16 ip_id;
-	bool congested; /* the ECN mark */
+	u8 ecn;
 	u32 len;
 	u8 bytes[];
 };

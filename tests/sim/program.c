@@ -42,6 +42,7 @@ static void create_queues(struct endpoint *end)
 {
 	u32 depth = end->options.queue_depth;
 	struct hfi1tid_qp_init init = {
+		.type = HFI1TID_QPT_RC,
 		.pd = &end->pd,
 		.send_cq = &end->cq,
 		.recv_cq = &end->cq,

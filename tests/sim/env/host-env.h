@@ -10,6 +10,9 @@
 #undef hfi1tid_lock
 #undef hfi1tid_lock_init
 #undef hfi1tid_unlock
+#undef HFI1TID_HOST_SHARES
+
+#define HFI1TID_HOST_SHARES false
 
 struct hfi1tid_lock {
 	bool ready;
