@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "engine/congestion.h"
+#include "engine/tid/tid.h"
 #include "engine/trace.h"
 
 /* The pace halves every eight steps, from 100 Gb/s down to 1.5 MB/s. */
@@ -85,6 +86,12 @@ void hfi1tid_congestion_notified(struct hfi1tid_qp *qp)
 	bool logged = ccti >= HFI1TID_CCTI_THRESHOLD;
 
 	qp->pace.ccti = ccti;
+	/* The pace needs time to bite, and doubling would outrun it. */
+	hfi1tid_window_stop_doubling(&qp->req.window);
+	if (qp->tid) {
+		hfi1tid_window_stop_doubling(&qp->tid->read_source.window);
+		hfi1tid_window_stop_doubling(&qp->tid->write_source.window);
+	}
 	hfi1tid_qp_count(qp, HFI1TID_CNT_CNPS_RECEIVED, 1);
 	hfi1tid_trace(cnp_receive, qp, qp->path.dest_qp, ccti,
 		      1000000000 / ns_per_kib(ccti), logged);

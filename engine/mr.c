@@ -58,6 +58,36 @@ int hfi1tid_mr_create_empty(struct hfi1tid_mr *mr, struct hfi1tid_pd *pd,
 	return 0;
 }
 
+/* Once this has succeeded, no window can be bound to @mr. */
+static int condemn(struct hfi1tid_mr *mr)
+{
+	struct hfi1tid_table *table = &mr->pd->dev->mrs;
+
+	hfi1tid_lock(&table->lock);
+	mr->dying = !mr->windows;
+	hfi1tid_unlock(&table->lock);
+	return mr->dying ? 0 : -EBUSY;
+}
+
+int hfi1tid_mr_replace(struct hfi1tid_mr *old, struct hfi1tid_mr *new)
+{
+	struct hfi1tid_table *table = &old->pd->dev->mrs;
+
+	if (condemn(old))
+		return -EBUSY;
+
+	while (!hfi1tid_table_hide(table, old->key))
+		hfi1tid_host_relax();
+	hfi1tid_rcvarray_forget(old);
+
+	hfi1tid_lock(&table->lock);
+	new->key = old->key;
+	hfi1tid_table_slot(table, new->key)->object = new;
+	hfi1tid_table_show(table, new->key);
+	hfi1tid_unlock(&table->lock);
+	return 0;
+}
+
 /*
  * Nothing holds an MR for longer than one copy. WQEs and TIDs hold its key,
  * so they fail from here on, and the memory is not touched again.
@@ -66,10 +96,10 @@ int hfi1tid_mr_destroy(struct hfi1tid_mr *mr)
 {
 	struct hfi1tid_table *table = &mr->pd->dev->mrs;
 
-	hfi1tid_lock(&table->lock);
-	mr->dying = !mr->windows;
-	hfi1tid_unlock(&table->lock);
-	if (!mr->dying)
+	/* It has been replaced, and its key is another's. */
+	if (mr->dying)
+		return 0;
+	if (condemn(mr))
 		return -EBUSY;
 
 	hfi1tid_table_remove(table, mr->key);

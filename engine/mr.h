@@ -60,6 +60,11 @@ struct hfi1tid_domain {
 int hfi1tid_mr_init(struct hfi1tid_mr *mr, struct hfi1tid_pd *pd, u64 start,
 		    u64 length, u64 iova, u32 access);
 int hfi1tid_mr_publish(struct hfi1tid_mr *mr);
+/*
+ * Publishes @new under the key of @old, which peers go on using. The host still
+ * destroys @old. Fails as that does. Sleeps.
+ */
+int hfi1tid_mr_replace(struct hfi1tid_mr *old, struct hfi1tid_mr *new);
 /* For the other kinds, which start out invalid. */
 int hfi1tid_mr_create_empty(struct hfi1tid_mr *mr, struct hfi1tid_pd *pd,
 			    enum hfi1tid_mr_kind kind);

@@ -48,6 +48,11 @@ static inline void hfi1tid_window_grow(struct hfi1tid_window *window,
 	}
 }
 
+static inline void hfi1tid_window_stop_doubling(struct hfi1tid_window *window)
+{
+	window->threshold = min(window->threshold, window->size);
+}
+
 /* @used is how much was really under way, which may be far less. */
 static inline void hfi1tid_window_halve(struct hfi1tid_window *window, u32 used)
 {

@@ -1,5 +1,5 @@
 # The simulator is built only on request, as scripts/test does.
-file(GLOB sources CONFIGURE_DEPENDS sim/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS sim/*.c)
 add_executable(hfi1tid-sim EXCLUDE_FROM_ALL ${sources})
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 target_compile_options(hfi1tid-sim PRIVATE ${sanitizers} -fno-omit-frame-pointer)

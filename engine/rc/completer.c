@@ -11,7 +11,8 @@ static struct hfi1tid_request *oldest(struct hfi1tid_qp *qp)
 	return hfi1tid_request_at(qp, qp->req.head);
 }
 
-static void complete(struct hfi1tid_qp *qp, struct hfi1tid_request *request)
+static void complete_request(struct hfi1tid_qp *qp,
+			     struct hfi1tid_request *request)
 {
 	const struct hfi1tid_send_wqe *wqe = hfi1tid_request_wqe(request);
 	u32 index = qp->req.wqes_done++;
@@ -39,7 +40,7 @@ static void retire_oldest(struct hfi1tid_qp *qp)
 	struct hfi1tid_request *request = oldest(qp);
 
 	if (!request->internal)
-		complete(qp, request);
+		complete_request(qp, request);
 	req->open[request->kind]--;
 	if (req->next == req->head)
 		req->next++;
@@ -85,7 +86,7 @@ void hfi1tid_requester_flush(struct hfi1tid_qp *qp)
 		qp->sq.consumer++;
 		spare->status = (struct hfi1tid_status){};
 		mark_flushed(req, spare);
-		complete(qp, spare);
+		complete_request(qp, spare);
 	}
 }
 

@@ -170,7 +170,7 @@ bool hfi1tid_responder_step(struct hfi1tid_tx *tx)
 	if (qp->tid &&
 	    (hfi1tid_tid_send_grant(tx) || hfi1tid_tid_send_read_data(tx)))
 		return true;
-	if (tx->blocked)
+	if (tx->blocked || (qp->tid && hfi1tid_tid_owes_read_data(qp)))
 		return false;
 
 	if (resp->num_replies)
@@ -179,10 +179,6 @@ bool hfi1tid_responder_step(struct hfi1tid_tx *tx)
 		return true;
 	if (tx->blocked || !(resp->ack_due || resp->nak_due) ||
 	    hfi1tid_tid_writes_open(qp))
-		return false;
-	/* After the last NAK, nothing could be sent again. */
-	if (qp->tid && hfi1tid_nak_is_fatal(resp->nak_due) &&
-	    hfi1tid_source_pending(&qp->tid->read_source))
 		return false;
 	return send_ack(tx);
 }

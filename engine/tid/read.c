@@ -9,7 +9,9 @@ static bool send_request(struct hfi1tid_tx *tx, struct hfi1tid_request *request,
 	const struct hfi1tid_send_wqe *wqe = hfi1tid_request_wqe(request);
 	const struct hfi1tid_grant *grant = &segment->grant;
 	struct hfi1tid_tid *tid = tx->qp->tid;
-	bool polls = tid->read_poll_due && grant->psn == tx->qp->req.acked_psn;
+	bool polls = tid->read_poll_due &&
+		     segment == hfi1tid_sink_at(&tid->read_sink,
+						tid->read_sink.head);
 	struct hfi1tid_header hdr = {
 		.op = HFI1TID_TID_READ_REQ,
 		.flags = HFI1TID_ACK_REQ | (polls ? HFI1TID_POLL : 0),
@@ -122,6 +124,17 @@ void hfi1tid_tid_execute_read(struct hfi1tid_qp *qp,
 	segment->ranges = &segment->remote;
 	hfi1tid_responder_accept(qp, 1, true);
 	hfi1tid_qp_count(qp, HFI1TID_CNT_TID_READ_BYTES, grant.length);
+}
+
+/* Has the window or the pace held back data that was never sent? */
+bool hfi1tid_tid_owes_read_data(struct hfi1tid_qp *qp)
+{
+	struct hfi1tid_source *source = &qp->tid->read_source;
+	const struct hfi1tid_source_segment *newest =
+		hfi1tid_source_at(source, source->tail - 1);
+
+	return source->head != source->tail && !newest->repeated &&
+	       newest->next < newest->grant.packets;
 }
 
 bool hfi1tid_tid_send_read_data(struct hfi1tid_tx *tx)

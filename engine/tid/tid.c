@@ -120,26 +120,25 @@ bool hfi1tid_tid_must_wait(struct hfi1tid_qp *qp,
 	       (open[HFI1TID_REQ_READ] || open[HFI1TID_REQ_ATOMIC]);
 }
 
-/* Returns false unless it is data that the oldest request is waiting for. */
+/*
+ * Returns false if the oldest request is not waiting for TID data, and must be
+ * repeated. Its answer may still be behind that of a READ, which is polled.
+ */
 bool hfi1tid_tid_probe(struct hfi1tid_qp *qp)
 {
+	u8 kind = hfi1tid_request_at(qp, qp->req.head)->kind;
 	struct hfi1tid_tid *tid = qp->tid;
-	struct hfi1tid_source *source = &tid->write_source;
-	struct hfi1tid_sink_segment *segment;
+	struct hfi1tid_sink *sink = &tid->read_sink;
 
-	if (source->head != source->tail &&
-	    hfi1tid_source_at(source, source->head)->grant.psn ==
-		    qp->req.acked_psn) {
-		tid->resync_due = true;
-		return true;
+	if (sink->head != sink->tail) {
+		hfi1tid_sink_at(sink, sink->head)->grant_due = true;
+		tid->read_poll_due = true;
 	}
+	if (kind != HFI1TID_REQ_TID_WRITE ||
+	    (tid->ungranted && tid->ungranted_psn == qp->req.acked_psn))
+		return kind == HFI1TID_REQ_TID_READ;
 
-	segment = hfi1tid_sink_find(&tid->read_sink, qp->req.acked_psn);
-	if (!segment)
-		return false;
-
-	segment->grant_due = true;
-	tid->read_poll_due = true;
+	tid->resync_due = true;
 	return true;
 }
 

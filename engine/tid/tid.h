@@ -109,6 +109,7 @@ void hfi1tid_tid_receive_read_data(struct hfi1tid_qp *qp,
 				   struct hfi1tid_burst *burst);
 void hfi1tid_tid_execute_read(struct hfi1tid_qp *qp,
 			      const struct hfi1tid_burst *burst);
+bool hfi1tid_tid_owes_read_data(struct hfi1tid_qp *qp);
 bool hfi1tid_tid_send_read_data(struct hfi1tid_tx *tx);
 
 /* write_request.c */

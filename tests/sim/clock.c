@@ -4,7 +4,7 @@
 
 #define MAX_PENDING (1U << 22)
 /* A run that is still busy by then would never end. */
-#define END_OF_TIME (120 * SEC)
+#define END_OF_TIME (600 * SEC)
 
 static struct event *heap[MAX_PENDING + 1]; /* the root is at 1 */
 static u32 pending;

@@ -46,16 +46,17 @@ static void read_socket(struct event *event)
 	struct device *device = container_of(event, struct device, reader);
 	struct hfi1tid_rx rx = { &device->engine, random_budget() };
 	u32 series = random_range(1, temper.max_series);
+	struct packet *packet, *next;
 
-	while (series-- && !list_empty(&device->socket)) {
-		struct packet *packet =
-			list_first_entry(&device->socket, struct packet, list);
+	list_for_each_entry_safe(packet, next, &device->socket, list) {
 		struct hfi1tid_datagram datagram =
 			datagram_of(packet, temper.ip_id_known);
 
 		list_del(&packet->list);
 		hfi1tid_receive_udp(&rx, &datagram, packet->bytes, packet->len);
 		free(packet);
+		if (!--series)
+			break;
 	}
 	hfi1tid_receive_end(&rx);
 	if (!list_empty(&device->socket))

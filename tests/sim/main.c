@@ -9,16 +9,25 @@
 
 static const struct named_test random_test = { "random", random_scenario };
 
+static const struct named_test *const tables[] = {
+	wire_tests,	stale_tests,	  loss_tests,
+	resource_tests, congestion_tests, NULL
+};
+
+#define for_each_named_test(test, table)      \
+	for (table = tables; *table; table++) \
+		for (test = *table; test->name; test++)
+
 __attribute__((noreturn)) static void usage(FILE *stream, int status)
 {
-	const struct named_test *test;
+	const struct named_test *test, *const *table;
 
 	fputs("usage: hfi1tid-sim [--verbose] [--seed FIRST] [--count N] TEST...\n"
 	      "Runs each test with N seeds from FIRST on; both are 1 by default.\n"
 	      "  random  a scenario drawn from the seed\n"
 	      "  named   all of the following\n",
 	      stream);
-	for (test = named_tests; test->name; test++)
+	for_each_named_test(test, table)
 		fprintf(stream, "  %s\n", test->name);
 	exit(status);
 }
@@ -68,12 +77,12 @@ static bool run_if(bool chosen, const struct named_test *test, u64 first_seed,
 static bool run_by_name(const char *name, u64 first_seed, u64 count)
 {
 	bool all = !strcmp(name, "named");
-	const struct named_test *test;
+	const struct named_test *test, *const *table;
 	bool found;
 
 	found = run_if(!strcmp(name, random_test.name), &random_test,
 		       first_seed, count);
-	for (test = named_tests; test->name; test++)
+	for_each_named_test(test, table)
 		found |= run_if(all || !strcmp(name, test->name), test,
 				first_seed, count);
 	return found;

@@ -233,8 +233,9 @@ static void check_error(struct model *model, const struct hfi1tid_cqe *cqe,
 		"qp %06x: nothing explains syndrome %#x, cause %u", model->qpn,
 		cqe->syndrome, cqe->vendor_code);
 	if (cqe->syndrome != HFI1TID_WR_FLUSH_ERR) {
-		require(!queue->blamed, "qp %06x: a second WQE has syndrome %#x",
-			model->qpn, cqe->syndrome);
+		require(!queue->blamed,
+			"qp %06x: a second WQE has syndrome %#x", model->qpn,
+			cqe->syndrome);
 		queue->blamed = true;
 	}
 	queue->failed = true;

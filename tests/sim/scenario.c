@@ -77,11 +77,12 @@ static void draw_connection(struct scenario *scenario)
 {
 	u32 count = scenario->num_devices;
 	u32 from = random_range(0, count - 1);
-	u32 to = one_in(10) ? from :
-			      (from + random_range(1, count - 1)) % count;
+	u32 to = one_in(10) ? from : from + random_range(1, count - 1);
 	struct connection_options options = {};
 	struct endpoint *end;
 
+	if (to >= count)
+		to -= count;
 	options.mtu = random_range(HFI1TID_MTU_256, HFI1TID_MTU_4096);
 	options.timeout = random_range(HFI1TID_MIN_TIMEOUT, LONGEST_TIMEOUT);
 	options.min_rnr_timer = random_range(8, 16);

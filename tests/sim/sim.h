@@ -76,12 +76,13 @@ void require_unlocked(const char *caller);
 /* scenario.c */
 void random_scenario(void);
 
-/* named.c. The table ends with an empty entry. */
+/* named/. Each table ends with an empty entry. */
 struct named_test {
 	const char *name;
 	void (*run)(void);
 };
 
-extern const struct named_test named_tests[];
+extern const struct named_test wire_tests[], stale_tests[], loss_tests[],
+	resource_tests[], congestion_tests[];
 
 #endif
