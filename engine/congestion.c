@@ -8,7 +8,7 @@
 #define CCTI_INCREASE 2
 #define CCTI_TIMER_SHIFT 19 /* a step down every 524 us */
 /* A QP answers marks no more often than this. */
-#define CNP_INTERVAL_NS 200000
+#define CNP_INTERVAL_NS 400000
 /* A burst is worth this much time, and so is what a late timer makes up. */
 #define PACE_QUANTUM_NS 100000U
 
@@ -86,11 +86,11 @@ void hfi1tid_congestion_notified(struct hfi1tid_qp *qp)
 	bool logged = ccti >= HFI1TID_CCTI_THRESHOLD;
 
 	qp->pace.ccti = ccti;
-	/* The pace needs time to bite, and doubling would outrun it. */
-	hfi1tid_window_stop_doubling(&qp->req.window);
+	/* Windows alone could keep the queue full, with few CNPs to a round trip. */
+	hfi1tid_window_trim(&qp->req.window);
 	if (qp->tid) {
-		hfi1tid_window_stop_doubling(&qp->tid->read_source.window);
-		hfi1tid_window_stop_doubling(&qp->tid->write_source.window);
+		hfi1tid_window_trim(&qp->tid->read_source.window);
+		hfi1tid_window_trim(&qp->tid->write_source.window);
 	}
 	hfi1tid_qp_count(qp, HFI1TID_CNT_CNPS_RECEIVED, 1);
 	hfi1tid_trace(cnp_receive, qp, qp->path.dest_qp, ccti,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
-/* A congestion window, in packets. Loss lowers it; ECN marks lower the pace. */
+/* A congestion window, in packets. Loss halves it, and a CNP trims it. */
 #ifndef HFI1TID_WINDOW_H
 #define HFI1TID_WINDOW_H
 
@@ -48,8 +48,9 @@ static inline void hfi1tid_window_grow(struct hfi1tid_window *window,
 	}
 }
 
-static inline void hfi1tid_window_stop_doubling(struct hfi1tid_window *window)
+static inline void hfi1tid_window_trim(struct hfi1tid_window *window)
 {
+	window->size -= window->size / 8;
 	window->threshold = min(window->threshold, window->size);
 }
 

@@ -25,11 +25,13 @@ static u32 bytes_landed(const struct endpoint *end)
 static struct endpoint *add_sender(struct device *hub,
 				   const struct incast *incast)
 {
+	/* Many senders have one segment open at a time, and need little memory. */
+	u32 slots = incast->senders == MAX_SENDERS ? 1 : 4;
 	const struct connection_options options = {
 		.mtu = HFI1TID_MTU_256 + 2,
 		.timeout = 14,
-		.window_size = 4 * SEGMENT,
-		.memory_size = (5 + incast->requests) * (SEGMENT + KIB),
+		.window_size = slots * SEGMENT,
+		.memory_size = (slots + 1 + incast->requests) * (SEGMENT + KIB),
 	};
 	struct device *sender = device_create(&tid_device);
 	bool reads = incast->opcode == HFI1TID_OP_READ;
@@ -39,7 +41,7 @@ static struct endpoint *add_sender(struct device *hub,
 
 	for (i = 0; i < incast->requests; i++)
 		submit(end, &(struct work){ incast->opcode, .length = SEGMENT,
-					    .offset = i % 4 * SEGMENT });
+					    .offset = i % slots * SEGMENT });
 	return end;
 }
 
@@ -94,15 +96,16 @@ static void one_sender_shallow_queue(void)
 	run_incast((struct incast){ 1, HFI1TID_OP_READ, 256, shallow });
 }
 
+/* The queue is deep, so only the marks can keep it short. */
 static void marks_pace_senders(void)
 {
 	const struct bottleneck marking = { 125, 2 * MIB, 64 * KIB };
 	struct device *hub =
-		run_incast((struct incast){ 8, HFI1TID_OP_WRITE, 32, marking });
-	u64 marks = hub->counter[HFI1TID_CNT_ECN_MARKS];
+		run_incast((struct incast){ 1, HFI1TID_OP_WRITE, 64, marking });
 
-	report_line("%llu%% marked",
-		    100 * marks / hub->counter[HFI1TID_CNT_RX_PACKETS]);
+	expect(hub->counter[HFI1TID_CNT_ECN_MARKS] <
+	       hub->counter[HFI1TID_CNT_RX_PACKETS] / 2);
+	hub = run_incast((struct incast){ 8, HFI1TID_OP_READ, 16, marking });
 	expect(hub->counter[HFI1TID_CNT_CNPS_SENT] && !hub->bottleneck.drops);
 }
 
