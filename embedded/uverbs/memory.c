@@ -48,6 +48,7 @@ static struct pd *pd_of(const struct hfi1tid_mr *engine)
 	return container_of(engine->pd, struct pd, engine);
 }
 
+/* A region that *@region already points to hands on its key. */
 static int create_region(struct pd *pd, u64 start, u64 length, u64 iova,
 			 u32 access, struct hfi1tid_mr **region)
 {
@@ -58,9 +59,11 @@ static int create_region(struct pd *pd, u64 start, u64 length, u64 iova,
 		return -ENOMEM;
 
 	err = hfi1tid_mr_init(engine, &pd->engine, start, length, iova, access);
+	if (!err && !is_mapped(start, length))
+		err = -EFAULT;
 	if (!err)
-		err = is_mapped(start, length) ? hfi1tid_mr_publish(engine) :
-						 -EFAULT;
+		err = *region ? hfi1tid_mr_replace(*region, engine) :
+				hfi1tid_mr_publish(engine);
 	if (err) {
 		free(engine);
 		return err;
@@ -132,7 +135,7 @@ int cmd_rereg_mr(struct command *cmd)
 {
 	struct ib_uverbs_rereg_mr *in = &cmd->in.rereg_mr;
 	struct mr *mr = object_find(cmd->context, OBJECT_MR, in->mr_handle);
-	struct hfi1tid_mr *new;
+	struct hfi1tid_mr *old;
 	struct pd *pd;
 	int err;
 
@@ -152,20 +155,15 @@ int cmd_rereg_mr(struct command *cmd)
 	if (!pd)
 		return -EINVAL;
 
+	old = mr->engine;
 	err = create_region(pd, in->start, in->length, in->hca_va,
-			    in->access_flags, &new);
+			    in->access_flags, &mr->engine);
 	if (err)
 		return err;
-	err = destroy(mr->engine);
-	if (err) {
-		destroy(new);
-		return err;
-	}
 
-	mr->engine = new;
-	cmd->out.rereg_mr.lkey = new->key;
-	cmd->out.rereg_mr.rkey = new->key;
-	return 0;
+	cmd->out.rereg_mr.lkey = mr->engine->key;
+	cmd->out.rereg_mr.rkey = mr->engine->key;
+	return destroy(old);
 }
 
 int mr_destroy(struct object *object)
