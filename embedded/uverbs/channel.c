@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "pipe.h"
 #include "uverbs.h"
 
 void channel_put(struct channel *channel)
@@ -25,27 +26,6 @@ static void release(struct file *file)
 	channel_put(container_of(file, struct channel, file));
 }
 
-static int open_pipe(struct file *file)
-{
-	char path[32];
-	int ends[2];
-	int err;
-
-	if (pipe2(ends, O_CLOEXEC))
-		return -errno;
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", ends[1]);
-	file->private_fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
-	err = file->private_fd < 0 ? -errno :
-				     file_install(file, ends[0], release);
-	close(ends[1]);
-	if (err) {
-		close_fd(&file->private_fd);
-		close(ends[0]);
-	}
-	return err;
-}
-
 /* Its one user is the program's descriptor. */
 int channel_create(size_t event_size, struct channel **channel)
 {
@@ -58,7 +38,7 @@ int channel_create(size_t event_size, struct channel **channel)
 	hfi1tid_lock_init(&new->lock);
 	new->event_size = event_size;
 	new->users = 1;
-	err = open_pipe(&new->file);
+	err = file_open_pipe(&new->file, release);
 	if (err)
 		free(new);
 	else
