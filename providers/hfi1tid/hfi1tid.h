@@ -15,11 +15,7 @@
 #define shared_word(word) ((_Atomic(typeof(word)) *)&(word))
 
 /* Logs the reason under VERBS_LOG_LEVEL, and yields @err. */
-#define hfi1tid_refuse(ibctx, err, format, ...)                              \
-	({                                                                   \
-		verbs_err(verbs_get_ctx(ibctx), format "\n", ##__VA_ARGS__); \
-		(err);                                                       \
-	})
+#define hfi1tid_refuse(ibctx, err, ...) (hfi1tid_log(ibctx, __VA_ARGS__), (err))
 
 typedef void (*hfi1tid_hook)(__u64 cookie);
 
@@ -162,7 +158,10 @@ static inline void hfi1tid_spin_unlock(struct hfi1tid_spinlock *lock)
 		pthread_spin_unlock(&lock->spin);
 }
 
-/* refusal.c. Each logs what is wrong, if anything, and returns the errno. */
+/* refusal.c */
+void hfi1tid_log(struct ibv_context *ibctx, const char *format, ...)
+	__attribute__((cold, format(printf, 2, 3)));
+/* Each of these logs what is wrong, if anything, and returns the errno. */
 int hfi1tid_check_range(struct ibv_context *ibctx, const char *field,
 			int64_t value, int64_t least, int64_t greatest);
 int hfi1tid_check_flags(struct ibv_context *ibctx, const char *field,

@@ -1,9 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Checks that explain themselves under VERBS_LOG_LEVEL, and are quiet otherwise. */
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "hfi1tid.h"
+
+static bool verbose, has_log_file;
+
+static __attribute__((constructor)) void read_log_settings(void)
+{
+	const char *level = getenv("VERBS_LOG_LEVEL");
+
+	verbose = level && strtol(level, NULL, 0) >= VERBS_LOG_ERR;
+	has_log_file = getenv("VERBS_LOG_FILE");
+}
+
+/* Without a file, a release build of libibverbs would log nothing. */
+void hfi1tid_log(struct ibv_context *ibctx, const char *format, ...)
+{
+	const char *device = ibctx->device->name;
+	char reason[256];
+	va_list args;
+
+	if (!verbose)
+		return;
+
+	va_start(args, format);
+	vsnprintf(reason, sizeof(reason), format, args);
+	va_end(args);
+	if (has_log_file)
+		__verbs_log(verbs_get_ctx(ibctx), VERBS_LOG_ERR, "%s: %s\n",
+			    device, reason);
+	else
+		fprintf(stderr, "%s: %s\n", device, reason);
+}
 
 int hfi1tid_check_range(struct ibv_context *ibctx, const char *field,
 			int64_t value, int64_t least, int64_t greatest)
