@@ -4,6 +4,8 @@
     test_environments.py  runs pytest again, with --link, under `hfi1tid run` or in a guest
     verbs/                the pyverbs suite, on each link that --link names
     hosts/                stock programs and a foreign peer: embedded, and again in each guest
+    upstream/             rdma-core's own suite: embedded, and again in a guest
+    test_library.py       building a program against the installed libhfi1tid
     embedded/             what only the embedded host does
     module/               what only the module does, in each guest
 

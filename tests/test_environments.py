@@ -43,9 +43,10 @@ def test_embedded(name, namespace, tmp_path, record_property):
 
 @pytest.mark.parametrize("kernel", ["6.1", "6.12"])
 def test_module(kernel, record_property):
-    prefix = [*as_builder(), ROOT / "scripts/guest", "--kernel", kernel,
+    prefix = [*as_builder(), ROOT / "scripts/guest", "--kernel", kernel, "--nic",
               "--timeout", GUEST_TIMEOUT, "--"]
     links = [name for name, link in LINKS.items() if link.module]
-    # The last suite unloads the module.
+    # One kernel is enough for rdma-core's suite. The last suite unloads the module.
+    suites = ["verbs", "hosts", *["upstream"] * (kernel == "6.12"), "module"]
     record_property(f"module, Linux {kernel}", run_suites(
-        prefix, ["verbs", "hosts", "module"], links, GUEST_TIMEOUT + GUEST_SET_UP_TIMEOUT))
+        prefix, suites, links, GUEST_TIMEOUT + GUEST_SET_UP_TIMEOUT))

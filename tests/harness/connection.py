@@ -1,4 +1,4 @@
-"""The two sides of an RC connection, and checked transfers between them."""
+"""The two sides of a connection, and checked transfers between them."""
 
 import pyverbs.enums as e
 
@@ -10,12 +10,21 @@ MAX_SGE = 16
 MAX_INLINE = 512
 MAX_RD_ATOMIC = 16
 PSN = 0x123456
+QKEY = 0x11223344
+
+# The attributes that a type of QP lacks.
+_NOT_UC = {"max_dest_rd_atomic", "min_rnr_timer", "timeout", "retry_cnt", "rnr_retry",
+           "max_rd_atomic"}
+_LACKS = {e.IBV_QPT_RC: {"qkey"}, e.IBV_QPT_UC: _NOT_UC | {"qkey"},
+          e.IBV_QPT_UD: _NOT_UC | {"qp_access_flags", "ah_attr", "dest_qp_num", "path_mtu",
+                                   "rq_psn"}}
 
 
-def steps(path, dest_qp_num, path_mtu, **changes):
+def steps(path, dest_qp_num, path_mtu, qp_type=e.IBV_QPT_RC, **changes):
     """The attributes that take a QP to INIT, RTR and RTS."""
-    return [{name: changes.get(name, value) for name, value in step.items()} for step in (
-        dict(qp_state=e.IBV_QPS_INIT, pkey_index=0, port_num=1, qp_access_flags=RIGHTS),
+    return [{name: changes.get(name, value) for name, value in step.items()
+             if name not in _LACKS[qp_type]} for step in (
+        dict(qp_state=e.IBV_QPS_INIT, pkey_index=0, port_num=1, qp_access_flags=RIGHTS, qkey=QKEY),
         dict(qp_state=e.IBV_QPS_RTR, ah_attr=path, dest_qp_num=dest_qp_num, path_mtu=path_mtu,
              rq_psn=PSN, max_dest_rd_atomic=MAX_RD_ATOMIC, min_rnr_timer=14),
         # A second for each try, which outlasts the stalls of a busy machine.
@@ -34,6 +43,8 @@ class Side:
             "max_send_wr": depth, "max_recv_wr": depth, "max_send_sge": MAX_SGE,
             "max_recv_sge": MAX_SGE, "max_inline_data": MAX_INLINE, **options})
         self.qp_num = self.qp.num
+        self.qp_type = options.get("qp_type", e.IBV_QPT_RC)
+        self.receiver = options.get("srq") or self.qp
         self.signals_all = options.get("sq_sig_all")
         self.buffers = []
         self.peer = None
@@ -41,7 +52,7 @@ class Side:
     def steps_to(self, peer, **changes):
         here, there = self.endpoint, peer.endpoint
         return steps(**{"path": (here.gid_index, there.gid), "dest_qp_num": peer.qp_num,
-                        "path_mtu": here.mtu, **changes})
+                        "path_mtu": here.mtu, "qp_type": self.qp_type, **changes})
 
     def connect(self, peer, state=e.IBV_QPS_RTS, **changes):
         self.peer = peer
@@ -72,7 +83,7 @@ class Side:
     def post_receives(self, *transfers):
         """For those of the peer's transfers that need one."""
         if receives := [transfer.receive() for transfer in transfers if transfer.needs_receive]:
-            self.qp.post_recv(receives)
+            self.receiver.post_recv(receives)
 
     def verify(self):
         for buffer in self.buffers:

@@ -8,10 +8,10 @@ from ipaddress import IPv6Address
 from pyverbs import mem_alloc
 from pyverbs.addr import AH
 from pyverbs.device import Context
-from pyverbs.mr import MR
-from pyverbs.pd import PD
+from pyverbs.mr import MR, MW
+from pyverbs.pd import PD, ParentDomain, ParentDomainInitAttr
 
-from harness import native, queues
+from harness import dv, native, queues
 from harness.processes import PATIENCE, wait_until
 from harness.remote import Resident
 
@@ -21,6 +21,38 @@ DEVICE = "hfi1tid0"
 class Pd(queues.Handle):
     def __init__(self, context):
         self.raw = PD(context)
+
+
+class Parent(queues.Handle):
+    def __init__(self, context, pd, thread_domain):
+        attr = ParentDomainInitAttr(pd)
+        if thread_domain:
+            thread_domain.add_to(attr)
+        self.raw = ParentDomain(context, attr)
+
+
+class Ah(queues.Handle):
+    def __init__(self, pd, path, **route):
+        self.raw = AH(pd, attr=queues.address(path, **route))
+
+
+class Window(queues.Handle):
+    def __init__(self, pd, kind):
+        self.raw = MW(pd, kind)
+
+    def key(self):
+        """Only a bind of type 1 changes it."""
+        return self.raw.rkey
+
+
+class Membership(Resident):
+    def __init__(self, qp, group):
+        self._qp, self._group = qp, group
+
+    def close(self):
+        qp, self._qp = self._qp, None
+        if qp:
+            qp.detach(self._group)
 
 
 class Region(Resident):
@@ -33,10 +65,10 @@ class Region(Resident):
         self.write(0, content)
         address = self._base + start
         if iova is None:
-            self._mr = MR(pd, length, access, address)
+            self.mr = MR(pd, length, access, address)
         else:
-            self._mr = native.IovaMr(pd, length, access, address, iova)
-        self.keys = address if iova is None else iova, self._mr.lkey, self._mr.rkey
+            self.mr = native.IovaMr(pd, length, access, address, iova)
+        self.keys = address if iova is None else iova, self.mr.lkey, self.mr.rkey
 
     def read(self):
         return ctypes.string_at(self._base, self._size)
@@ -60,8 +92,19 @@ class Region(Resident):
                 raise TimeoutError("no completion")
         return found[0], self.read()
 
+    def reregister(self, flags, pd=None, **changes):
+        """Returns the lkey and the rkey."""
+        self.mr.rereg(flags, pd and pd.raw, **changes)
+        return self.mr.lkey, self.mr.rkey
+
+    def program(self, addr, length):
+        return dv.program_range(self.mr, addr, length)
+
+    def free(self, addr):
+        dv.free_range(self.mr, addr)
+
     def deregister(self):
-        self._mr.close()
+        self.mr.close()
 
     def unmap(self):
         if self._base:
@@ -99,11 +142,29 @@ class Endpoint(Resident):
     def port(self, name, number=1):
         return getattr(self._context.query_port(number), name)
 
+    def extended_limit(self, name):
+        return getattr(self._context.query_device_ex(), name)
+
+    def clock(self):
+        return native.raw_clock(self._context)
+
+    def tid_use(self):
+        return dv.query_device(self._context)
+
+    def congestion_log(self):
+        return dv.query_congestion(self._context)
+
     def comp_vectors(self):
         return self._context.num_comp_vectors
 
     def create_pd(self):
         return self._keep(Pd(self._context))
+
+    def create_thread_domain(self):
+        return self._keep(native.ThreadDomain(self._context))
+
+    def create_parent_domain(self, pd=None, thread_domain=None):
+        return self._keep(Parent(self._context, (pd or self.pd).raw, thread_domain))
 
     def create_channel(self):
         return self._keep(queues.Channel(self._context))
@@ -112,12 +173,23 @@ class Endpoint(Resident):
         kind = queues.ExtendedCq if extended else queues.Cq
         return self._keep(kind(self._context, depth, **options))
 
-    def create_qp(self, send_cq, recv_cq, extended=False, **options):
+    def create_qp(self, send_cq, recv_cq, extended=False, pd=None, **options):
         kind = queues.ExtendedQp if extended else queues.Qp
-        return self._keep(kind(self._context, self.pd.raw, send_cq, recv_cq, **options))
+        return self._keep(kind(self._context, (pd or self.pd).raw, send_cq, recv_cq, **options))
 
-    def create_ah(self, path):
-        self._keep(AH(self.pd.raw, attr=queues.address(path)))
+    def create_srq(self, max_wr, max_sge=1, pd=None):
+        return self._keep(queues.Srq((pd or self.pd).raw, max_wr=max_wr, max_sge=max_sge))
+
+    def create_ah(self, path, **route):
+        return self._keep(Ah(self.pd.raw, path, **route))
+
+    def create_window(self, kind, pd=None):
+        return self._keep(Window((pd or self.pd).raw, kind))
+
+    def attach(self, qp, group):
+        """A QP that is attached cannot be destroyed."""
+        qp.attach(group)
+        return self._keep(Membership(qp, group))
 
     def register(self, content, start, length, access, pd=None, iova=None):
         return self._keep(Region((pd or self.pd).raw, content, start, length, access, iova))
@@ -131,7 +203,8 @@ class Endpoint(Resident):
         return native.take_async_event(self._context)
 
     def clear(self):
-        """Destroys all that was made, newest first."""
+        """Destroys all that was made: windows, which hold their regions, then newest first."""
+        self._made.sort(key=lambda made: isinstance(made, Window))
         while self._made:
             self._made.pop().close()
 

@@ -26,7 +26,8 @@ ATOMICS = Op.CMP_SWAP, Op.FETCH_ADD
 WITH_IMM = Op.SEND_IMM, Op.WRITE_IMM
 
 _STATUSES = """SUCCESS LOC_LEN_ERR LOC_QP_OP_ERR LOC_PROT_ERR WR_FLUSH_ERR BAD_RESP_ERR
-    LOC_ACCESS_ERR REM_INV_REQ_ERR REM_ACCESS_ERR REM_OP_ERR RETRY_EXC_ERR RNR_RETRY_EXC_ERR"""
+    LOC_ACCESS_ERR REM_INV_REQ_ERR REM_ACCESS_ERR REM_OP_ERR RETRY_EXC_ERR RNR_RETRY_EXC_ERR
+    MW_BIND_ERR"""
 Status = IntEnum("Status", {name: getattr(e, "IBV_WC_" + name) for name in _STATUSES.split()})
 
 RIGHTS = (e.IBV_ACCESS_LOCAL_WRITE | e.IBV_ACCESS_REMOTE_WRITE | e.IBV_ACCESS_REMOTE_READ
@@ -46,8 +47,16 @@ class Send(NamedTuple):
     flags: int
     remote_addr: int
     rkey: int
-    imm: int
-    operands: tuple  # (compare, swap) or (add,)
+    imm: int  # or the key to invalidate
+    operands: tuple  # (compare, swap), (add,) or (window, Binding)
+    destination: tuple | None = None  # (AH, QP number, Q_Key)
+
+
+class Binding(NamedTuple):
+    region: object
+    addr: int
+    length: int
+    access: int
 
 
 class Receive(NamedTuple):
@@ -64,3 +73,5 @@ class Completion(NamedTuple):
     opcode: int | None = None
     byte_len: int | None = None
     imm: int | None = None
+    invalidated: int | None = None
+    src_qp: int | None = None

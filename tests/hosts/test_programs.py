@@ -67,6 +67,18 @@ def test_pingpong(setup, stack, options):
     pingpong(setup, stack, "-g", 0, *options)
 
 
+@everywhere
+@pytest.mark.parametrize("kind, options", [("uc", ["-c"]), ("ud", ["-c"]), ("srq", ["-c", "-q", 4])],
+                         ids=["uc", "ud", "srq"])
+def test_other_pingpongs(setup, stack, kind, options):
+    size = 1000
+    payload = 2 * PINGPONGS * size
+    for output in setup.run(stack, f"ibv_{kind}_pingpong", "-g", 0, "-n", PINGPONGS, "-s", size,
+                            *options, payload=payload):
+        assert f"{payload} bytes in" in output
+        assert "invalid data" not in output
+
+
 @setups(["user-wire", "veth"], ["module-veth4"])
 @pytest.mark.parametrize("ip_version", [4, 6])
 def test_pingpong_over_each_ip_version(setup, stack, ip_version):
@@ -104,6 +116,20 @@ def test_perftest(setup, stack, op, measure):
     else:
         for size in GUEST_SIZES[measure]:
             perftest(setup, stack, program, [size], "-s", size)
+
+
+@everywhere
+@pytest.mark.parametrize("command", [
+    "ib_send_bw -c UD", "ib_send_lat -c UD", "ib_send_bw -c UC", "ib_write_bw -c UC",
+    "ib_send_bw --use-srq", "ib_write_bw -b", "ib_send_lat -e", "ib_write_bw -q 64"])
+def test_perftest_options(setup, stack, command):
+    program, *options = command.split()
+    # Few enough that a socket holds them all: UD and UC do not wait for the receiver.
+    size, iterations = 1000, 20
+    output, _ = setup.run(stack, program, "-F", "-n", iterations, "-s", size, *options,
+                          payload=size * iterations)
+    total = iterations * (64 if "-q" in options else 1)
+    assert re.search(rf"^ *{size} +{total} ", output, re.MULTILINE), output
 
 
 @setups(["user-wire", "veth"], ["module-veth4"])

@@ -49,9 +49,14 @@ def endpoints(link, open_endpoints):
 
 
 @pytest.fixture
-def endpoint(open_endpoints):
+def link_of_endpoint(open_endpoints):
+    return next(iter(open_endpoints))
+
+
+@pytest.fixture
+def endpoint(open_endpoints, link_of_endpoint):
     """For tests in which the link plays no part."""
-    first = next(iter(open_endpoints.values()))[0]
+    first = open_endpoints[link_of_endpoint][0]
     yield first
     first.clear()
 

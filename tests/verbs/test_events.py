@@ -3,7 +3,7 @@
 import pytest
 import pyverbs.enums as e
 
-from harness.connection import Side, connect, expect, perform
+from harness.connection import Side, connect, exercise, expect, finish, perform
 from harness.transfer import LARGE, SMALL
 from harness.work import Op, Status
 
@@ -91,3 +91,34 @@ def test_cq_overrun_fails_the_cq_and_its_qp(endpoints):
                                                       (e.IBV_EVENT_QP_FATAL, side.qp.pointer())}
     assert side.qp.state() == e.IBV_QPS_ERR
     expect(cq, [transfer.sent() for transfer in transfers[:-1]])
+
+
+def test_sqd_finishes_what_has_begun_and_holds_the_rest(side):
+    # The SEND cannot end until it has a receive; the WRITE shows that it has begun.
+    first, begun, held = side.transfer(Op.WRITE), side.transfer(Op.SEND), side.transfer(Op.WRITE)
+    side.post(first, begun)
+    finish(first)
+    side.qp.modify(qp_state=e.IBV_QPS_SQD, en_sqd_async_notify=1)
+    side.post(held)
+    assert side.qp.query("qp_state", "sq_draining") == {"qp_state": e.IBV_QPS_SQD, "sq_draining": 1}
+    assert not side.endpoint.has_event()
+
+    side.peer.post_receives(begun)
+    assert side.endpoint.take_event() == (e.IBV_EVENT_SQ_DRAINED, side.qp.pointer())
+    finish(begun)
+    assert side.qp.query("sq_draining") == {"sq_draining": 0}
+    side.qp.modify(qp_state=e.IBV_QPS_SQD, retry_cnt=5)
+    exercise(side.peer, LARGE)
+    assert side.send_cq.poll() == []
+
+    side.qp.modify(qp_state=e.IBV_QPS_RTS)
+    finish(held)
+
+
+@pytest.mark.parametrize("notify", [0, 1])
+def test_idle_qp_drains_at_once(side, notify):
+    side.qp.modify(qp_state=e.IBV_QPS_SQD, en_sqd_async_notify=notify)
+    if notify:
+        assert side.endpoint.take_event() == (e.IBV_EVENT_SQ_DRAINED, side.qp.pointer())
+    perform(side.peer.transfer(Op.SEND))
+    assert not side.endpoint.has_event()
