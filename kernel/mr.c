@@ -109,8 +109,9 @@ static struct ib_mr *hand_over(struct hfi1tid_ib_mr *hmr, int err)
 	return &hmr->ibmr;
 }
 
-static struct ib_mr *reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length,
-				 u64 iova, int access, struct ib_udata *udata)
+/* With @old, the new MR takes over its key. */
+static struct ib_mr *make_region(struct ib_pd *ibpd, u64 start, u64 length,
+				 u64 iova, int access, struct hfi1tid_mr *old)
 {
 	struct hfi1tid_ib_mr *hmr = hfi1tid_host_alloc(sizeof(*hmr));
 	int err;
@@ -125,19 +126,23 @@ static struct ib_mr *reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length,
 	if (!err)
 		err = pin(hmr, ibpd->device);
 	if (!err)
-		err = hfi1tid_mr_publish(&hmr->engine);
+		err = old ? hfi1tid_mr_replace(old, &hmr->engine) :
+			    hfi1tid_mr_publish(&hmr->engine);
 	return hand_over(hmr, err);
 }
 
-/* The core puts the new MR in the old one's place, and destroys that. */
+static struct ib_mr *reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length,
+				 u64 iova, int access, struct ib_udata *udata)
+{
+	return make_region(ibpd, start, length, iova, access, NULL);
+}
+
+/* The core gives the new MR the old one's handle, and destroys the old one. */
 static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 				   u64 length, u64 iova, int access,
 				   struct ib_pd *ibpd, struct ib_udata *udata)
 {
 	struct hfi1tid_mr *old = &to_hmr(ibmr)->engine;
-
-	if (READ_ONCE(old->windows))
-		return ERR_PTR(-EBUSY);
 
 	if (!(flags & IB_MR_REREG_TRANS)) {
 		start = old->start;
@@ -146,7 +151,7 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 	}
 	if (!(flags & IB_MR_REREG_ACCESS))
 		access = old->access;
-	return reg_user_mr(ibpd, start, length, iova, access, udata);
+	return make_region(ibpd, start, length, iova, access, old);
 }
 
 /* It spans all of the kernel's memory, so no peer may have any right to it. */
