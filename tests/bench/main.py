@@ -5,6 +5,7 @@ hfi1tid's lead over its best peer: above 1, hfi1tid is the faster.
 """
 
 import argparse
+import itertools
 import os
 import re
 import subprocess
@@ -15,7 +16,7 @@ from typing import Callable, Collection
 
 import table
 from contenders import MIB, ROOT, BenchError, Cell
-from suites import SUITES, Setup, Suite, prepare_guest
+from suites import SUITES, Setup, Suite, prepare_guest, set_loss
 
 TESTS = ("write_bw", "read_bw", "send_bw", "write_lat", "read_lat", "send_lat", "atomic_lat")
 CONTENDERS = ("hfi1tid", "rxe", "siw", "ucx")
@@ -47,6 +48,13 @@ def sizes(text: str) -> list[int]:
             for word in text.upper().split(",")]
 
 
+def percentages(text: str) -> list[float]:
+    values = [float(word) for word in text.split(",")]
+    if not all(0 <= value < 100 for value in values):
+        raise ValueError(text)
+    return values
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/bench", description=__doc__,
@@ -63,8 +71,12 @@ def parse_options() -> argparse.Namespace:
         help=f"{', '.join(CONTENDERS)} (default: all)")
     add("--mtu", type=positive, default=1500, help="of the veth paths (default: 1500)")
     add("--no-offload", action="store_true", help="make the veth paths cut batches into packets")
+    add("--loss", type=percentages, default="0", metavar="PERCENTS",
+        help="of single packets, each way on the veth paths; 0,1 also shows what is kept at 1%%")
     add("--runs", type=positive, default=5, help="per cell and contender (default: 5)")
     add("--seconds", type=float, default=1.0, help="rough length of one run (default: 1)")
+    add("--incast", action="store_true",
+        help="instead, time 32 embedded senders into one receiver (needs root)")
     add("--inside", help=argparse.SUPPRESS)
     return parser.parse_args()
 
@@ -75,17 +87,23 @@ def cells(options: argparse.Namespace) -> list[Cell]:
 
 
 def run_suite(suite: Suite, options: argparse.Namespace, scratch: Path) -> None:
-    setup = Setup(options.contenders, options.mtu, not options.no_offload, scratch)
+    # A batch would be dropped whole.
+    offload = not options.no_offload and not any(options.loss)
+    setup = Setup(options.contenders, options.mtu, offload, scratch)
     contenders = [each for each in suite.set_up(setup) if each.name in options.contenders]
     names = [each.name for each in contenders]
     veth = f"veth at MTU {setup.mtu}" + ("" if setup.offload else " without offload")
     pilot_bytes = (16 if suite.place == "guest" else 256) * MIB
+    losses = options.loss if contenders[0].on_wire else [0]
     table.print_heading(suite.title.format(veth=veth), names)
-    for cell in cells(options):
+    first: dict[Cell, table.Samples] = {}
+    for cell, loss in itertools.product(cells(options), losses):
+        if any(losses):
+            set_loss(contenders, loss)
         # iWARP has no atomics.
         able = [each for each in contenders if (each.name, cell.test) != ("siw", "atomic_lat")]
-        table.print_row(cell, names,
-                        table.time_cell(able, cell, options.runs, options.seconds, pilot_bytes))
+        samples = table.time_cell(able, cell, options.runs, options.seconds, pilot_bytes)
+        table.print_row(cell, names, samples, loss, first.setdefault(cell, samples))
 
 
 def script(name: str, *arguments: str) -> None:
@@ -104,7 +122,7 @@ def build(places: Collection[str], contenders: list[str]) -> None:
 def entry_command(place: str, options: argparse.Namespace) -> list[str]:
     """The prefix that runs a command in that place."""
     if place == "guest":
-        runs = len(options.only) * len(cells(options)) * len(CONTENDERS) * (options.runs + 1)
+        runs = len(options.only) * len(cells(options)) * len(options.loss) * len(CONTENDERS) * (options.runs + 1)
         return [str(ROOT / "scripts/guest"), "--bare", "--no-build", "--no-debug",
                 "--timeout", str(round(300 + runs * (10 + 3 * options.seconds))), "--"]
     if place == "namespace":
@@ -114,6 +132,10 @@ def entry_command(place: str, options: argparse.Namespace) -> list[str]:
 
 def main() -> None:
     options = parse_options()
+    if options.incast:
+        script("build")
+        os.execvp("env", ["env", f"PYTHONPATH={ROOT / 'tests'}", sys.executable, "-B",
+                          str(ROOT / "tests/wire/incast.py")])
     suites = [SUITES[name] for name in options.only
               if set(SUITES[name].contenders) & set(options.contenders)]
     if not suites:

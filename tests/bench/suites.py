@@ -47,6 +47,21 @@ def add_veth(driver: str, mtu: int, *, isolated: bool, offload: bool = True) -> 
     return client, server
 
 
+def set_loss(contenders: list[Contender], percent: float) -> None:
+    """Each end drops that share of what it receives. The rule is there even for none."""
+    for end in {end for each in contenders for end in (each.client, each.server)}:
+        table = f"table netdev loss_{end.netdev}"
+        run(*end.enter(), "nft", f"""
+            add {table}
+            flush {table}
+            {table} {{
+                chain ingress {{
+                    type filter hook ingress device {end.netdev} priority 0
+                    meta protocol ip numgen random mod 10000 < {round(100 * percent)} drop
+                }}
+            }}""")
+
+
 def force_onto_wire(client: End, server: End) -> None:
     """Routes two addresses of one namespace over their veth, ahead of the local table."""
     for near, far in ((client, server), (server, client)):

@@ -4,8 +4,10 @@ from statistics import median
 
 from contenders import MIB, Cell, Contender, NoFigure, Sample
 
+Samples = dict[str, list[Sample]]
+
 ATTEMPTS = 5
-MIN_ITERATIONS = 16
+MIN_ITERATIONS = 8
 MAX_ITERATIONS = 5_000_000
 
 
@@ -61,7 +63,7 @@ def format_ratio(cell: Cell, samples: dict[str, list[Sample]]) -> str:
 
 def print_line(label: str, unit: str, figures: list[str], ratio: str, share: str) -> None:
     columns = "".join(f"{figure:>14}" for figure in figures)
-    print(f"{label:<18}{unit:<6}{columns}{ratio:>9}{share:>8}", flush=True)
+    print(f"{label:<24}{unit:<6}{columns}{ratio:>9}{share:>8}", flush=True)
 
 
 def print_heading(title: str, names: list[str]) -> None:
@@ -69,8 +71,16 @@ def print_heading(title: str, names: list[str]) -> None:
     print_line("", "", names, "ratio", "by TID")
 
 
-def print_row(cell: Cell, names: list[str], samples: dict[str, list[Sample]]) -> None:
-    shares = [each.tid_share for each in samples.get("hfi1tid", []) if each.tid_share is not None]
-    print_line(f"{cell.test} {format_size(cell.size)}", "us" if cell.is_latency else "MiB/s",
+def print_row(cell: Cell, names: list[str], samples: Samples, loss: float,
+              baseline: Samples) -> None:
+    ours = samples.get("hfi1tid", [])
+    shares = [each.tid_share for each in ours if each.tid_share is not None]
+    remark = f"{median(shares):.1%}" if shares else "-"
+    if ours and samples is not baseline and not cell.is_latency:
+        kept = median(each.value for each in ours) / median(
+            each.value for each in baseline["hfi1tid"])
+        remark = f"{remark:>8}  keeps {kept:.0%}"
+    print_line(f"{cell.test} {format_size(cell.size)}" + (f", -{loss:g}%" if loss else ""),
+               "us" if cell.is_latency else "MiB/s",
                [format_figure(samples[name]) if name in samples else "-" for name in names],
-               format_ratio(cell, samples), f"{median(shares):.1%}" if shares else "-")
+               format_ratio(cell, samples), remark)
