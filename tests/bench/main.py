@@ -122,7 +122,8 @@ def build(places: Collection[str], contenders: list[str]) -> None:
 def entry_command(place: str, options: argparse.Namespace) -> list[str]:
     """The prefix that runs a command in that place."""
     if place == "guest":
-        runs = len(options.only) * len(cells(options)) * len(options.loss) * len(CONTENDERS) * (options.runs + 1)
+        rows = len(options.only) * len(cells(options)) * len(options.loss)
+        runs = rows * len(CONTENDERS) * (options.runs + 1)
         return [str(ROOT / "scripts/guest"), "--bare", "--no-build", "--no-debug",
                 "--timeout", str(round(300 + runs * (10 + 3 * options.seconds))), "--"]
     if place == "namespace":
