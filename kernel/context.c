@@ -40,6 +40,8 @@ int hfi1tid_ring_offer(struct hfi1tid_ib_ring *ring, void *memory,
 		udata, struct hfi1tid_ib_context, ibcontext);
 	int err;
 
+	/* An entry that has been withdrawn is marked so. */
+	*ring = (struct hfi1tid_ib_ring){};
 	mutex_lock(&context->rings_lock);
 	err = rdma_user_mmap_entry_insert(&context->ibcontext, &ring->entry,
 					  resp->size);
