@@ -2,6 +2,8 @@
 /* Decoding CQEs, for ibv_poll_cq() and for ibv_start_poll(). */
 #include "hfi1tid.h"
 
+#define SL_ROCE_V2_IPV4 2
+
 #define STATUS_CASE(name, value) \
 	case HFI1TID_##name:     \
 		return IBV_WC_##name;
@@ -30,6 +32,15 @@ static unsigned int flags_of(const struct hfi1tid_cqe *cqe)
 	       (cqe->flags & HFI1TID_CQE_GRH ? IBV_WC_GRH : 0);
 }
 
+/*
+ * RoCE packets carry no service level. Some adapters put the IP version here
+ * instead, and UCX 1.13 drops an IPv4 datagram that comes without it.
+ */
+static uint8_t sl_of(const struct hfi1tid_cqe *cqe)
+{
+	return cqe->flags & HFI1TID_CQE_IPV4 ? SL_ROCE_V2_IPV4 : 0;
+}
+
 static struct hfi1tid_cqe *cqe_at(struct hfi1tid_cq *cq, uint32_t index)
 {
 	return hfi1tid_cqe_at(cq->ring, cq->depth, index);
@@ -44,7 +55,7 @@ static bool is_ours(struct hfi1tid_cq *cq, uint32_t index)
 }
 
 /* The entry stays ours until return_entries(). Its WQEs are free at once. */
-static const struct hfi1tid_cqe *take(struct hfi1tid_cq *cq)
+static inline const struct hfi1tid_cqe *take(struct hfi1tid_cq *cq)
 {
 	const struct hfi1tid_cqe *cqe;
 	struct hfi1tid_qp *qp;
@@ -68,7 +79,7 @@ static void return_entries(struct hfi1tid_cq *cq)
 }
 
 /* Returns true, with the CQ locked, if it has an entry. */
-static bool lock_if_ready(struct hfi1tid_cq *cq)
+static inline bool lock_if_ready(struct hfi1tid_cq *cq)
 {
 	hfi1tid_spin_lock(&cq->lock);
 	if (is_ours(cq, cq->consumer))
@@ -110,6 +121,7 @@ int hfi1tid_poll_cq(struct ibv_cq *ibcq, int max, struct ibv_wc *wc)
 			.qp_num = cqe->qp_num,
 			.src_qp = cqe->src_qp,
 			.wc_flags = flags_of(cqe),
+			.sl = sl_of(cqe),
 		};
 
 	return_entries(cq);
@@ -198,13 +210,18 @@ static uint64_t read_completion_wallclock_ns(struct ibv_cq_ex *cq_ex)
 	return hfi1tid_clock_ns(CLOCK_REALTIME) - age;
 }
 
-/* RoCE has no LIDs, and its packets carry no service level. */
+static uint8_t read_sl(struct ibv_cq_ex *cq_ex)
+{
+	return sl_of(&from_ex(cq_ex)->current);
+}
+
+/* RoCE has no LIDs. */
 static uint32_t read_slid(struct ibv_cq_ex *cq_ex)
 {
 	return 0;
 }
 
-static uint8_t read_no_bits(struct ibv_cq_ex *cq_ex)
+static uint8_t read_dlid_path_bits(struct ibv_cq_ex *cq_ex)
 {
 	return 0;
 }
@@ -224,8 +241,8 @@ void hfi1tid_set_poll_ops(struct ibv_cq_ex *cq_ex)
 	cq_ex->read_completion_ts = read_completion_ts;
 	cq_ex->read_completion_wallclock_ns = read_completion_wallclock_ns;
 	cq_ex->read_slid = read_slid;
-	cq_ex->read_sl = read_no_bits;
-	cq_ex->read_dlid_path_bits = read_no_bits;
+	cq_ex->read_sl = read_sl;
+	cq_ex->read_dlid_path_bits = read_dlid_path_bits;
 }
 
 /* Removes the entries of a QP that the device has stopped. */

@@ -124,8 +124,8 @@ static void set_binding(struct hfi1tid_qp *qp, const struct ibv_mw *mw,
 	wqe->bind.access = info->mw_access_flags;
 }
 
-static void set_sges(struct hfi1tid_qp *qp, const struct ibv_sge *sges,
-		     size_t count)
+static inline void set_sges(struct hfi1tid_qp *qp, const struct ibv_sge *sges,
+			    size_t count)
 {
 	if (has_request(qp))
 		qp->wr_error =
