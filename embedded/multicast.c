@@ -134,7 +134,9 @@ int multicast_send(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 	}
 	hfi1tid_unlock(&multicast->lock);
 
-	if (reaches_other_hosts(&dev->port))
+	if (reaches_other_hosts(&dev->port)) {
 		udp_send_datagram(dev, &qp->path, &burst->hdr, payload);
+		hfi1tid_qp_count(qp, HFI1TID_CNT_TX_BYTES, len);
+	}
 	return 0;
 }

@@ -2,6 +2,10 @@
 /* The steps of a connection that the peer takes, or fails to take. */
 #include "id.h"
 
+/* How often we ask again when nobody listens, and after 67 ms at least. */
+#define LISTENER_RETRIES 5
+#define LISTENER_TIMEOUT 14
+
 static u8 copy_private(u8 *to, const struct mad *mad)
 {
 	memcpy(to, mad_private(mad), mad_private_len(mad));
@@ -265,13 +269,28 @@ static void receive_rep(struct cm_id *id, const struct mad *mad)
 	event->resp.param.conn.srq = mad_get(mad, REP_SRQ);
 }
 
+/*
+ * perftest and qperf let their client go ahead before they listen, and count on
+ * its request being slower. So a listener gets half a second to appear.
+ */
+static bool await_listener(struct cm_id *id)
+{
+	if (id->state != CM_REQ_SENT ||
+	    CM_RETRIES - id->retries >= LISTENER_RETRIES)
+		return false;
+
+	cm_start_timer(id, LISTENER_TIMEOUT);
+	return true;
+}
+
 static void receive_sidr_rep(struct cm_id *id, const struct mad *mad)
 {
 	int status = (int)mad_get(mad, SIDR_REP_STATUS);
 	struct ib_uverbs_ah_attr ah = {};
 	struct cm_event *event;
 
-	if (id->state != CM_REQ_SENT)
+	if (id->state != CM_REQ_SENT ||
+	    (status == SIDR_NO_LISTENER && await_listener(id)))
 		return;
 
 	status = status ?: cm_fill_ah(id, id->remote.gid, &ah);
@@ -298,13 +317,16 @@ static void receive_mra(struct cm_id *id, const struct mad *mad)
 
 static void receive_rej(struct cm_id *id, const struct mad *mad)
 {
+	int reason = (int)mad_get(mad, REJ_REASON);
 	struct cm_event *event;
+
+	if (reason == REASON_NO_LISTENER && await_listener(id))
+		return;
 
 	if (id->state == CM_DREQ_SENT) {
 		finish(id, 0);
 	} else if (id->state <= CM_ESTABLISHED) {
-		event = fail(id, CM_EVENT_REJECTED,
-			     (int)mad_get(mad, REJ_REASON));
+		event = fail(id, CM_EVENT_REJECTED, reason);
 		if (event)
 			add_private(event, mad);
 	}

@@ -187,6 +187,18 @@ static void to_sockaddr(const struct cm_id *id, const struct cm_address *from,
 		to->sin6_scope_id = id->dev->port.ifindex;
 }
 
+/*
+ * libfabric binds to loopback, and offers only that address to its peers if it
+ * gets a device. So with --netdev it gets none, as from the kernel.
+ */
+static bool has_device(const struct cm_id *id)
+{
+	if (id->state == CM_BOUND && id->dev->port.has_netdev &&
+	    gid_is_loopback(id->local.gid))
+		return false;
+	return !cm_is_wildcard(&id->local);
+}
+
 int cm_query_route(struct cm_command *cmd)
 {
 	struct rdma_ucm_query_route_resp *out = &cmd->out.route;
@@ -197,7 +209,7 @@ int cm_query_route(struct cm_command *cmd)
 	to_sockaddr(id, &id->remote, &out->dst_addr);
 	/* None, so that librdmacm goes by the GUID. */
 	out->ibdev_index = ~0U;
-	if (cm_is_wildcard(&id->local))
+	if (!has_device(id))
 		return 0;
 
 	out->node_guid = htobe64(port_guid());
