@@ -1,5 +1,6 @@
 """Devices of the module, beyond the two that scripts/guest makes."""
 
+import json
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,13 +11,26 @@ SYSFS = Path("/sys/class/infiniband")
 SPARE = "spare0"
 
 
+def add_device(place, name, netdev=NETDEV, driver="hfi1tid"):
+    place.run("rdma", "link", "add", name, "type", driver, "netdev", netdev)
+    return name
+
+
+def wait_for_removal(*devices):
+    wait_until(lambda: not any((SYSFS / device).exists() for device in devices),
+               "the device to follow its interface")
+
+
+def counters(device):
+    return json.loads(run("rdma", "-j", "statistic", "show", "link", f"{device}/1"))[0]
+
+
 @contextmanager
 def spare_device(far_namespace):
     """Its interface leads to the namespace. The device must go when that interface does."""
     join(Place(), far_namespace)
     try:
-        run("rdma", "link", "add", SPARE, "type", "hfi1tid", "netdev", NETDEV)
-        yield SPARE
+        yield add_device(Place(), SPARE)
     finally:
         run("ip", "link", "delete", NETDEV)
-    wait_until(lambda: not (SYSFS / SPARE).exists(), "the device to follow its interface")
+    wait_for_removal(SPARE)

@@ -7,7 +7,6 @@ import pytest
 import pyverbs.enums as e
 
 from harness.connection import Side, connect, exercise
-from harness.endpoint import Endpoint
 from harness.links import GUEST_DEVICES
 from harness.module import SYSFS, spare_device
 from harness.processes import run
@@ -17,13 +16,10 @@ from harness.work import Op
 
 
 @pytest.fixture
-def busy_sides(stack):
+def busy_sides(open_device):
     """Connects two devices, and leaves a SEND retrying for want of a receive."""
     def make(*devices):
-        endpoints = [Endpoint(device) for device in devices]
-        for endpoint in endpoints:
-            stack.callback(endpoint.close)
-        sides = connect(*map(Side, endpoints))
+        sides = connect(*(Side(open_device(device)) for device in devices))
         exercise(sides[0], LARGE)
         for side in sides:
             side.post(*side.series([(Op.WRITE, LARGE), (Op.READ, LARGE), (Op.SEND, LARGE)]))
