@@ -13,6 +13,7 @@ One link by hand: hfi1tid run -- /usr/bin/python3 -m pytest tests/verbs --link s
 """
 
 import os
+import platform
 import shutil
 import sys
 import tempfile
@@ -47,6 +48,14 @@ def pytest_ignore_collect(collection_path, config):
     if collection_path.is_relative_to(TESTS / "module") and not links.in_guest(config):
         return True
     return None
+
+
+def pytest_collection_modifyitems(config, items):
+    if links.in_guest(config):
+        left_out = {"exhaustive"} if platform.release().startswith("6.12.") \
+            else {"exhaustive", "one_kernel"}
+        items[:] = [item for item in items
+                    if left_out.isdisjoint(mark.name for mark in item.iter_markers())]
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -46,7 +46,7 @@ def test_module(kernel, record_property):
     prefix = [*as_builder(), ROOT / "scripts/guest", "--kernel", kernel, "--nic",
               "--timeout", GUEST_TIMEOUT, "--"]
     links = [name for name, link in LINKS.items() if link.module]
-    # One kernel is enough for rdma-core's suite. The last suite unloads the module.
-    suites = ["verbs", "hosts", *["upstream"] * (kernel == "6.12"), "module"]
+    # The last suite unloads the module.
+    suites = ["verbs", "hosts", "upstream", "module"]
     record_property(f"module, Linux {kernel}", run_suites(
         prefix, suites, links, GUEST_TIMEOUT + GUEST_SET_UP_TIMEOUT))

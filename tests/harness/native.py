@@ -17,7 +17,7 @@ _Context = structure(device=c_void_p, ops=c_void_p * 32, cmd_fd=c_int, async_fd=
 _Channel = structure(context=c_void_p, fd=c_int)
 _Event = structure(element=c_void_p, type=c_int)
 _Mr = structure(context=c_void_p, pd=c_void_p, addr=c_void_p, length=c_size_t,
-                 handle=c_uint32, lkey=c_uint32, rkey=c_uint32)
+                handle=c_uint32, lkey=c_uint32, rkey=c_uint32)
 _Values = structure(comp_mask=c_uint32, tv_sec=c_long, tv_nsec=c_long)
 _ParentDomainAttr = structure(pd=c_void_p, td=c_void_p)
 # Inline verbs call these, which lie so many pointers before the context.

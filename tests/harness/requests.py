@@ -13,13 +13,13 @@ GRH = 40
 class Datagram(Transfer):
     """The receive buffer has room for the GRH in front."""
 
-    def __init__(self, side, size=SMALL, op=Op.SEND, qkey=QKEY, room=None, ah=None, qp_num=None,
-                 **options):
-        here, peer = side.endpoint, side.peer
-        self.grh, body = peer.buffer(GRH + size).cut([GRH, size if room is None else room])
+    def __init__(self, side, size=SMALL, op=Op.SEND, receiver=None, qkey=QKEY, ah=None,
+                 qp_num=None, **options):
+        here, self.receiver = side.endpoint, receiver or side.peer
+        self.grh, body = self.receiver.buffer(GRH + size).cut([GRH, size])
         super().__init__(side, op, [side.buffer(size)], [self.grh, body], **options)
-        self.destination = (ah or here.create_ah((here.gid_index, peer.endpoint.gid)),
-                            qp_num or peer.qp_num, qkey)
+        self.destination = (ah or here.create_ah((here.gid_index, self.receiver.endpoint.gid)),
+                            qp_num or self.receiver.qp_num, qkey)
 
     def request(self):
         return super().request()._replace(destination=self.destination)
@@ -29,7 +29,7 @@ class Datagram(Transfer):
         scatter(self.remote[1:], gather(self.local))
 
     def received(self, status=Status.SUCCESS):
-        completion = super().received(status)
+        completion = super().received(status)._replace(qp_num=self.receiver.qp_num)
         return completion if status else completion._replace(byte_len=GRH + self.length,
                                                              src_qp=self.side.qp_num)
 

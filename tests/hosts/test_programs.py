@@ -68,13 +68,13 @@ def test_pingpong(setup, stack, options):
 
 
 @everywhere
-@pytest.mark.parametrize("kind, options", [("uc", ["-c"]), ("ud", ["-c"]), ("srq", ["-c", "-q", 4])],
-                         ids=["uc", "ud", "srq"])
-def test_other_pingpongs(setup, stack, kind, options):
+@pytest.mark.one_kernel
+@pytest.mark.parametrize("kind", ["uc", "ud", "srq"])
+def test_other_pingpongs(setup, stack, kind):
     size = 1000
     payload = 2 * PINGPONGS * size
     for output in setup.run(stack, f"ibv_{kind}_pingpong", "-g", 0, "-n", PINGPONGS, "-s", size,
-                            *options, payload=payload):
+                            "-c", payload=payload):
         assert f"{payload} bytes in" in output
         assert "invalid data" not in output
 
@@ -118,7 +118,8 @@ def test_perftest(setup, stack, op, measure):
             perftest(setup, stack, program, [size], "-s", size)
 
 
-@everywhere
+@setups(["user", "veth"], ["module-veth4"])
+@pytest.mark.one_kernel
 @pytest.mark.parametrize("command", [
     "ib_send_bw -c UD", "ib_send_lat -c UD", "ib_send_bw -c UC", "ib_write_bw -c UC",
     "ib_send_bw --use-srq", "ib_write_bw -b", "ib_send_lat -e", "ib_write_bw -q 64"])

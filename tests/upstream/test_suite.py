@@ -1,9 +1,11 @@
-"""rdma-core's own pyverbs suite, unmodified: on the embedded device, and again in each guest."""
+"""rdma-core's own pyverbs suite, unmodified: on the embedded device, and again in a guest."""
 
 import json
 import re
 import sys
 from pathlib import Path
+
+import pytest
 
 from harness import links
 from harness.embedded import hosted
@@ -21,6 +23,7 @@ MAY_SKIP = re.compile(r"""xrc | raw_qp | dmabuf | huge_page | test_odp | test_fl
     | test_tag_matching | test_shared_pd | DMTest | DeviceMemory""", re.VERBOSE)
 
 
+@pytest.mark.one_kernel
 def test_rdma_core_suite(request, tmp_path):
     if links.in_guest(request.config):
         prefix, device = [], NIC_DEVICE

@@ -17,11 +17,6 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("link", names, indirect=True)
 
 
-def pytest_collection_modifyitems(config, items):
-    if links.in_guest(config):
-        items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
-
-
 @pytest.fixture
 def link(request):
     return links.LINKS[request.param]

@@ -131,7 +131,7 @@ def test_entries_come_back_when_their_process_dies(endpoint, link_of_endpoint):
 
 
 @pytest.mark.parametrize("op", [Op.WRITE, Op.READ])
-def test_transfers_into_a_programmed_range(agreed, link, op):
+def test_transfers_into_a_programmed_range(agreed, op):
     receiver = agreed if op == Op.READ else agreed.peer
     span = receiver.buffer(3 * LARGE, skew=5)
     target = span.part(LARGE, LARGE)

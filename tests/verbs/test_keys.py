@@ -114,6 +114,18 @@ def test_bind_is_ordered_among_sends(side):
     perform(use(side.peer, request.view))
 
 
+def test_windows_on_uc(sides, extended):
+    side, peer = connect(*sides(qp_type=e.IBV_QPT_UC, extended=extended))
+    _, view = open_window(peer, TYPE_2)
+    # A WRITE completes before it arrives; the SEND behind it tells when it has.
+    perform(use(side, view), side.transfer(Op.SEND))
+    perform(Invalidate(peer, view.rkey))
+    dropped = use(side, view)
+    side.post(dropped)
+    expect(side.send_cq, [dropped.sent()])
+    perform(side.transfer(Op.SEND))
+
+
 def test_a_regions_key_cannot_be_invalidated(side):
     span = side.peer.buffer(SMALL)
     request = SendWithInvalidate(side, span.rkey)

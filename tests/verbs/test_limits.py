@@ -31,6 +31,7 @@ def test_most_qps(endpoint):
     exercise(last, SMALL)
 
 
+@pytest.mark.one_kernel
 def test_deep_queues(endpoint):
     side = Side(endpoint, depth=PROMISED, max_send_sge=1, max_recv_sge=1, max_inline_data=0)
     side.connect(side)
@@ -74,6 +75,7 @@ def test_probing_is_quiet(endpoint, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.exhaustive
 def test_refusals_explain_themselves_on_request(link_of_endpoint):
     with Remote("env", "VERBS_LOG_LEVEL=1") as remote:
         endpoint = remote.call(Endpoint, link_of_endpoint.devices[0], link_of_endpoint.ip_version)

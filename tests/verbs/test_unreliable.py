@@ -8,9 +8,9 @@ import pytest
 import pyverbs.enums as e
 
 from harness import native
-from harness.connection import QKEY, Side, connect, expect, finish, perform, start, verify
+from harness.connection import QKEY, Side, connect, expect, finish, perform, start
 from harness.refusal import refused
-from harness.requests import GRH, Datagram
+from harness.requests import Datagram
 from harness.transfer import BURST, SMALL
 from harness.work import SENDS, WRITES, Op, Status
 
@@ -33,10 +33,11 @@ def mtu_bytes(side):
     return 128 << side.endpoint.mtu
 
 
-def lose(transfer):
-    """It completes, although it never arrives."""
-    transfer.side.post(transfer)
-    expect(transfer.side.send_cq, [transfer.sent()])
+def send(*transfers):
+    """They complete whether or not they arrive."""
+    side = transfers[0].side
+    side.post(*transfers)
+    expect(side.send_cq, [transfer.sent() for transfer in transfers])
 
 
 def parse_grh(grh):
@@ -68,22 +69,30 @@ def test_grh_shows_the_route(ud):
     assert (source, destination, traffic_class & ~3, hop_limit) == (here.gid, there.gid, 0x68, 33)
 
 
+def more_receivers(ud):
+    """Its peer, another QP beside that, and one beside itself."""
+    others = [Side(end.endpoint, qp_type=UD) for end in (ud.peer, ud)]
+    for other in others:
+        other.connect(ud)
+    return [ud.peer, *others]
+
+
+def expect_arrival(*datagrams):
+    receiver = datagrams[0].receiver
+    expect(receiver.recv_cq, [datagram.received() for datagram in datagrams])
+    for datagram in datagrams:
+        datagram.apply()
+    receiver.verify()
+
+
 def test_one_qp_sends_to_several(ud):
-    receivers = [ud.peer, Side(ud.peer.endpoint, qp_type=UD), Side(ud.endpoint, qp_type=UD)]
-    datagrams = []
-    for receiver in receivers[1:]:
-        receiver.connect(ud)
-    for ud.peer in receivers * 2:
-        datagrams.append(Datagram(ud))
-        ud.peer.post_receives(datagrams[-1])
-    ud.post(*datagrams)
-    expect(ud.send_cq, [datagram.sent() for datagram in datagrams])
-    for index, ud.peer in enumerate(receivers):
-        own = datagrams[index::len(receivers)]
-        expect(ud.peer.recv_cq, [datagram.received() for datagram in own])
-        for datagram in own:
-            datagram.apply()
-        verify(ud)
+    receivers = more_receivers(ud)
+    datagrams = [Datagram(ud, receiver=receiver) for receiver in receivers * 2]
+    for datagram in datagrams:
+        datagram.receiver.post_receives(datagram)
+    send(*datagrams)
+    for index in range(len(receivers)):
+        expect_arrival(*datagrams[index::len(receivers)])
 
 
 def test_datagram_outlives_its_address_handle(ud):
@@ -99,7 +108,7 @@ def test_datagram_outlives_its_address_handle(ud):
 def test_unfit_datagram_is_dropped_and_takes_no_receive(ud, fault):
     good = Datagram(ud)
     ud.peer.post_receives(good)
-    lose(Datagram(ud, **fault))
+    send(Datagram(ud, **fault))
     ud.post(good)
     finish(good)
 
@@ -144,32 +153,28 @@ def test_each_type_refuses_the_operations_it_lacks(ud, uc, extended):
 
 @pytest.mark.core
 def test_multicast_reaches_each_member_once(ud, link):
-    here, there, group = ud.endpoint, ud.peer.endpoint, GROUPS[link.ip_version]
-    members = [ud.peer, Side(there, qp_type=UD), Side(here, qp_type=UD)]
-    for member in members[1:]:
-        member.connect(ud)
+    here, group, members = ud.endpoint, GROUPS[link.ip_version], more_receivers(ud)
     memberships = [member.endpoint.attach(member.qp, group) for member in members]
     members[0].qp.attach(group)
     ah = here.create_ah((here.gid_index, group))
 
     for leaver in None, members[1]:
+        datagram = Datagram(ud, ah=ah, qp_num=MULTICAST_QPN)
+        copies = [Datagram(ud, receiver=member) for member in members]
+        for copy in copies:
+            copy.receiver.post_receives(copy)
         if leaver:
             memberships[1].close()
-        datagram = Datagram(ud, ah=ah, qp_num=MULTICAST_QPN)
-        copies = [Datagram(ud) for ud.peer in members]
-        for ud.peer, copy in zip(members, copies):
-            ud.peer.post_receives(copy)
-        lose(datagram)
-        for ud.peer, copy in zip(members, copies):
-            if ud.peer is leaver:
-                ud.post(copy)
-                finish(copy)
-                continue
-            expect(ud.peer.recv_cq, [copy.received()])
-            copy.local = datagram.local
-            copy.apply()
-            assert parse_grh(copy.grh.expected)[:2] == (here.gid, group)
-            ud.peer.verify()
+        send(datagram)
+        for copy in copies:
+            if copy.receiver is leaver:
+                # Its receive is still there for a datagram of its own.
+                send(copy)
+                expect_arrival(copy)
+            else:
+                copy.local = datagram.local
+                expect_arrival(copy)
+                assert parse_grh(copy.grh.expected)[:2] == (here.gid, group)
 
 
 def test_bad_multicast_requests(endpoint):
@@ -190,11 +195,11 @@ def test_uc_messages(sides, extended):
     for size in 0, SMALL, BURST + 1:
         for op in SENDS + WRITES:
             # A WRITE completes before it arrives; the SEND behind it tells when it has.
-            perform(side.transfer(op, size), side.transfer(Op.SEND, GRH))
+            perform(side.transfer(op, size), side.transfer(Op.SEND))
 
 
 def test_uc_drops_a_bad_write_and_goes_on(uc):
-    lose(uc.transfer(Op.WRITE, BURST, remote=[uc.peer.buffer(BURST, access=0)]))
+    send(uc.transfer(Op.WRITE, BURST, remote=[uc.peer.buffer(BURST, access=0)]))
     perform(uc.transfer(Op.SEND))
     assert uc.peer.qp.state() == e.IBV_QPS_RTS
 
