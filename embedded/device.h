@@ -19,10 +19,10 @@
 #include "udp.h"
 
 struct device {
+	struct hfi1tid_stats_row own_stats;
 	struct hfi1tid_dev engine;
 	struct hfi1tid_stats_row *stats;
 	struct hfi1tid_stats_row *stats_file;
-	struct hfi1tid_stats_row own_stats;
 	unsigned int users;
 	int trace_fd;
 
