@@ -43,10 +43,10 @@ int hfi1tid_host_open_path(struct hfi1tid_qp *qp, struct hfi1tid_path *path,
 	return shm_connect(dev, slot_of(path->dest_qp));
 }
 
+/* A reset has cleared the link by now, so this cannot go by that. */
 void hfi1tid_host_close_path(struct hfi1tid_qp *qp)
 {
-	if (qp->path.link == HFI1TID_LINK_SHARED)
-		shm_forget(qp);
+	shm_forget(qp);
 }
 
 /* A datagram's ring is connected when it is sent. */
