@@ -5,6 +5,10 @@ set_target_properties(embedded PROPERTIES
   # The data path crosses between engine and host at every step.
   INTERPROCEDURAL_OPTIMIZATION ON)
 target_include_directories(embedded PRIVATE env)
+# Without this a prefetch for writing is one for reading.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  target_compile_options(embedded PRIVATE -mprfchw)
+endif()
 target_link_libraries(embedded PRIVATE engine PkgConfig::ISAL)
 install(TARGETS embedded LIBRARY DESTINATION lib)
 

@@ -164,7 +164,7 @@ static void doze(struct device *dev, enum thread_state state, u64 now)
 	/* Housekeeping may have cleared the wake-up that came with a stop. */
 	if (!work_prepare_sleep(progress, state, &until) || until <= now ||
 	    (asleep && !shm_request_wakeups(dev)) ||
-	    READ_ONCE(progress->stopping))
+	    READ_ONCE(progress->stopping) || READ_ONCE(progress->acks_wanted))
 		return;
 
 	if (asleep)
@@ -209,6 +209,10 @@ static void *progress_thread(void *arg)
 		u64 requests = rdma_requests(dev);
 		bool attended;
 
+		if (READ_ONCE(progress->acks_wanted)) {
+			work_send_held_acks(dev);
+			smp_store_release(&progress->acks_wanted, false);
+		}
 		if (now - last_housekeeping > HOUSEKEEPING_NS) {
 			last_housekeeping = now;
 			work_expire_timers(dev, now);
@@ -265,6 +269,18 @@ bool progress_lock_at_exit(struct progress *progress)
 
 	return !pthread_mutex_clocklock(&progress->receive_lock.mutex,
 					CLOCK_MONOTONIC, &deadline);
+}
+
+/* The caller may be a signal handler that holds our locks: the thread acts. */
+void progress_send_held_acks(struct progress *progress)
+{
+	u64 until = hfi1tid_host_now_ns() + SETTLE_NS;
+
+	WRITE_ONCE(progress->acks_wanted, true);
+	eventfd_write(progress->wakeup.fd, 1);
+	while (smp_load_acquire(&progress->acks_wanted) &&
+	       hfi1tid_host_now_ns() < until)
+		hfi1tid_host_relax();
 }
 
 void progress_stop(struct device *dev)

@@ -28,6 +28,7 @@ struct progress {
 	int epoll_fd;
 	struct watch wakeup;
 	bool stopping;
+	bool acks_wanted; /* set by a thread that is exiting, and waits */
 
 	/* Whoever holds it reads the links. */
 	struct hfi1tid_lock receive_lock;
@@ -50,6 +51,7 @@ int progress_open(struct progress *progress);
 void progress_close(struct progress *progress);
 int progress_start(struct device *dev);
 bool progress_lock_at_exit(struct progress *progress);
+void progress_send_held_acks(struct progress *progress);
 void progress_stop(struct device *dev);
 
 int progress_watch(struct progress *progress, struct watch *watch);
@@ -60,6 +62,7 @@ void progress_poll(struct device *dev);
 /* work.c: the lists under the work lock. */
 bool work_run_one(struct device *dev);
 void work_expire_timers(struct device *dev, u64 now);
+void work_send_held_acks(struct device *dev);
 bool work_prepare_sleep(struct progress *progress, enum thread_state state,
 			u64 *until);
 

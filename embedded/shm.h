@@ -23,6 +23,9 @@ struct shm_record {
 	u8 payload[SHM_INLINE];
 };
 
+#define SHM_FIRST_LINE_PAYLOAD \
+	(HFI1TID_CACHE_LINE - offsetof(struct shm_record, payload))
+
 /* How far one end has come; both run freely. */
 struct shm_position {
 	u32 record;

@@ -9,6 +9,7 @@
 /* What one ring delivers before the others, and our own QPs, get a turn. */
 #define TURN_RECORDS 64
 #define TURN_BYTES (256 * 1024)
+#define RECORDS_AHEAD 3
 
 struct shm_receiver {
 	struct list_head list;
@@ -29,6 +30,15 @@ static const struct shm_record *next_record(const struct shm_receiver *receiver)
 		       NULL;
 }
 
+static void return_room(struct shm_receiver *receiver)
+{
+	struct shm_position *consumed = &receiver->ring->consumed;
+
+	/* Paired with the acquires in the sender's has_room(). */
+	smp_store_release(&consumed->data, receiver->at.data);
+	smp_store_release(&consumed->record, receiver->at.record);
+}
+
 /* The ring is not trusted: the header is copied, then checked. */
 static void consume(struct shm_receiver *receiver, struct hfi1tid_rx *rx,
 		    const struct shm_record *record)
@@ -44,10 +54,18 @@ static void consume(struct shm_receiver *receiver, struct hfi1tid_rx *rx,
 		hfi1tid_cursor_flat(shm_advance(ring, &receiver->at, len), len);
 	if (len == burst.hdr.len && slot_of(src_qp) == receiver->slot)
 		hfi1tid_receive_shared(rx, src_qp, &burst);
+	if (len > SHM_INLINE)
+		return_room(receiver);
+}
 
-	/* Paired with the acquires in the sender's has_room(). */
-	smp_store_release(&ring->consumed.data, receiver->at.data);
-	smp_store_release(&ring->consumed.record, receiver->at.record);
+static void prefetch_record(const struct shm_receiver *receiver, u32 ahead)
+{
+	const struct shm_record *record =
+		&receiver->ring
+			 ->records[(receiver->at.record + ahead) % SHM_RECORDS];
+
+	__builtin_prefetch(record);
+	__builtin_prefetch(record->payload + SHM_FIRST_LINE_PAYLOAD);
 }
 
 static bool take_turn(struct device *dev, struct shm_receiver *receiver)
@@ -63,9 +81,13 @@ static bool take_turn(struct device *dev, struct shm_receiver *receiver)
 	do {
 		consume(receiver, &rx, record);
 		record = next_record(receiver);
+		/* We are behind, so the sender is done with more than this. */
+		if (record)
+			prefetch_record(receiver, RECORDS_AHEAD);
 	} while (record && receiver->at.record - start.record < TURN_RECORDS &&
 		 receiver->at.data - start.data < TURN_BYTES);
 
+	return_room(receiver);
 	hfi1tid_receive_end(&rx);
 	shm_wake(&receiver->ring->wake_sender, receiver->watch.fd);
 	return true;

@@ -9,6 +9,7 @@
 
 /* Bypassing the cache costs a fence, which less than this does not repay. */
 #define MIN_BYPASS_LEN 4096
+#define RECORDS_AHEAD 4
 
 static struct shm_sender *sender_of(struct hfi1tid_qp *qp)
 {
@@ -259,6 +260,11 @@ static int produce(struct shm_sender *sender, u32 src_qp,
 	/* Paired with the acquire in the receiver's next_record(). */
 	smp_store_release(&record->number, at.record);
 	sender->produced = at;
+	/* The next barrier but one will not have to wait for these lines. */
+	record = &ring->records[(at.record + RECORDS_AHEAD) % SHM_RECORDS];
+	__builtin_prefetch(record, 1);
+	if (len > SHM_FIRST_LINE_PAYLOAD)
+		__builtin_prefetch(record->payload + SHM_FIRST_LINE_PAYLOAD, 1);
 	shm_wake(&ring->wake_receiver, sender->watch.fd);
 	return 0;
 }

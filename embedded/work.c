@@ -107,7 +107,7 @@ static u64 next_deadline(struct progress *progress)
 	return timer_owner(progress->timers.next)->deadline;
 }
 
-void work_expire_timers(struct device *dev, u64 now)
+static void expire(struct device *dev, u64 now, bool send_acks)
 {
 	struct progress *progress = &dev->progress;
 
@@ -123,11 +123,31 @@ void work_expire_timers(struct device *dev, u64 now)
 			continue;
 
 		hfi1tid_unlock(&progress->work_lock);
+		if (send_acks)
+			hfi1tid_qp_send_held_ack(qp);
 		hfi1tid_qp_timeout(qp);
 		hfi1tid_qp_put(qp);
 		hfi1tid_lock(&progress->work_lock);
 	}
 	hfi1tid_unlock(&progress->work_lock);
+}
+
+void work_expire_timers(struct device *dev, u64 now)
+{
+	expire(dev, now, false);
+}
+
+/* A QP that holds an ACK has a timer, which may safely expire early. */
+void work_send_held_acks(struct device *dev)
+{
+	struct progress *progress = &dev->progress;
+	struct device_qp *owner;
+
+	hfi1tid_lock(&progress->work_lock);
+	list_for_each_entry(owner, &progress->timers, timer)
+		owner->deadline = 0;
+	hfi1tid_unlock(&progress->work_lock);
+	expire(dev, 0, true);
 }
 
 /* Lowers *@until to the next timer. Returns false if work forbids sleep. */

@@ -114,6 +114,7 @@ void hfi1tid_qp_reset(struct hfi1tid_qp *qp)
 	struct hfi1tid_tid *tid = qp->tid;
 	bool had_path;
 
+	hfi1tid_qp_send_held_ack(qp);
 	hfi1tid_lock(&qp->lock);
 	had_path = qp->path.link != HFI1TID_LINK_NONE;
 	memset(&qp->attr, 0, sizeof(qp->attr));

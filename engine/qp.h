@@ -45,6 +45,7 @@ enum hfi1tid_timer {
 	HFI1TID_TIMER_PROBE,
 	HFI1TID_TIMER_RNR,
 	HFI1TID_TIMER_PACE,
+	HFI1TID_TIMER_HOLD,
 	HFI1TID_TIMER_GRANT,
 	HFI1TID_NUM_TIMERS,
 };
@@ -137,6 +138,7 @@ int hfi1tid_qp_modify(struct hfi1tid_qp *qp, const struct hfi1tid_qp_attr *attr,
 void hfi1tid_qp_query(struct hfi1tid_qp *qp, struct hfi1tid_qp_attr *attr);
 bool hfi1tid_qp_run(struct hfi1tid_qp *qp, int budget);
 void hfi1tid_qp_timeout(struct hfi1tid_qp *qp);
+void hfi1tid_qp_send_held_ack(struct hfi1tid_qp *qp);
 
 static inline struct hfi1tid_qp *hfi1tid_qp_get(struct hfi1tid_dev *dev,
 						u32 qpn)

@@ -244,6 +244,7 @@ static int update(struct hfi1tid_qp *qp, const struct hfi1tid_qp_attr *attr,
 
 static void force_error(struct hfi1tid_qp *qp)
 {
+	hfi1tid_qp_send_held_ack(qp);
 	hfi1tid_lock(&qp->lock);
 	hfi1tid_qp_stop(qp, HFI1TID_QPS_ERR);
 	run_and_unlock(qp);

@@ -119,6 +119,18 @@ bool hfi1tid_responder_may_write(struct hfi1tid_qp *qp,
 				 const struct hfi1tid_header *hdr);
 void hfi1tid_responder_accept(struct hfi1tid_qp *qp, u32 num_psns, bool last);
 
+/* hold.c */
+void hfi1tid_hold_begin(struct hfi1tid_qp *qp);
+void hfi1tid_hold_timeout(struct hfi1tid_qp *qp);
+
+/* A request has been sent, and the ACK may follow. */
+static inline void hfi1tid_hold_end(struct hfi1tid_hold *hold)
+{
+	if (hold->our_turn)
+		*hold = (struct hfi1tid_hold){ hold->turns + 1, hold->misses,
+					       .progress = true };
+}
+
 /* atomic.c */
 void hfi1tid_atomic_execute(struct hfi1tid_qp *qp,
 			    const struct hfi1tid_header *hdr);

@@ -177,8 +177,8 @@ bool hfi1tid_responder_step(struct hfi1tid_tx *tx)
 		return send_reply(tx, hfi1tid_burst_limit(qp));
 	if (qp->tid && hfi1tid_tid_send_ack(tx))
 		return true;
-	if (tx->blocked || !(resp->ack_due || resp->nak_due) ||
-	    hfi1tid_tid_writes_open(qp))
+	if (tx->blocked || resp->hold.active ||
+	    !(resp->ack_due || resp->nak_due) || hfi1tid_tid_writes_open(qp))
 		return false;
 	return send_ack(tx);
 }

@@ -124,6 +124,7 @@ void hfi1tid_requester_sent(struct hfi1tid_qp *qp, u32 num_psns)
 	struct hfi1tid_requester *req = &qp->req;
 	struct hfi1tid_request *request = hfi1tid_request_at(qp, req->next);
 
+	hfi1tid_hold_end(&qp->resp.hold);
 	req->next_psn = psn_add(req->next_psn, num_psns);
 	if (psn_span(req->acked_psn, req->next_psn) >
 	    psn_span(req->acked_psn, req->fresh_psn))

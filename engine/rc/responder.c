@@ -187,6 +187,7 @@ static void end_message(struct hfi1tid_qp *qp, const struct hfi1tid_header *hdr)
 	};
 
 	qp->resp.offset = 0;
+	hfi1tid_hold_begin(qp);
 	if (hdr->flags & HFI1TID_IMM) {
 		cqe.imm = hdr->imm;
 		cqe.opcode = hdr->op == HFI1TID_SEND ?
@@ -362,6 +363,7 @@ void hfi1tid_responder_receive(struct hfi1tid_qp *qp,
 	const struct hfi1tid_header *hdr = &burst->hdr;
 
 	note_arrival(qp);
+	resp->hold.active = false;
 	if (hdr->op >= HFI1TID_TID_WRITE_REQ && !hfi1tid_tid_admits(qp, burst))
 		return;
 

@@ -103,12 +103,21 @@ struct hfi1tid_reply {
 /* The most READs and atomics that a requester may have open, and OPFN's. */
 #define HFI1TID_MAX_REPLIES (HFI1TID_MAX_RD_ATOMIC + 1)
 
+struct hfi1tid_hold {
+	u32 turns; /* in a row, of one message each way */
+	u8 misses;
+	bool our_turn;
+	bool active;
+	bool progress; /* since the timer was started */
+};
+
 struct hfi1tid_responder {
 	u32 psn; /* expected next */
 	u32 msn;
 	bool established;
 
 	bool ack_due;
+	struct hfi1tid_hold hold;
 	u8 nak_due; /* a syndrome */
 	bool discarding; /* a NAK has named @psn, or will */
 
