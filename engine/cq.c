@@ -81,6 +81,16 @@ void hfi1tid_cq_destroy(struct hfi1tid_cq *cq)
 	atomic_dec_return(&cq->dev->num_cqs);
 }
 
+u32 hfi1tid_cq_consumed(struct hfi1tid_cq *cq)
+{
+	u32 index;
+
+	hfi1tid_lock(&cq->lock);
+	index = READ_ONCE(cq->ring->consumer);
+	hfi1tid_unlock(&cq->lock);
+	return index;
+}
+
 /* A false consumer index costs the program only its own entries. */
 static bool is_full(struct hfi1tid_cq *cq)
 {

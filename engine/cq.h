@@ -46,6 +46,7 @@ struct hfi1tid_spare_ring {
 int hfi1tid_cq_alloc_ring(struct hfi1tid_spare_ring *spare, u32 entries);
 int hfi1tid_cq_resize(struct hfi1tid_cq *cq, struct hfi1tid_spare_ring *spare);
 
+u32 hfi1tid_cq_consumed(struct hfi1tid_cq *cq);
 u32 hfi1tid_cq_push(struct hfi1tid_cq *cq, struct hfi1tid_cqe *cqe,
 		    bool solicited);
 void hfi1tid_cq_announce(struct hfi1tid_cq *cq, u32 news);

@@ -113,6 +113,10 @@ struct hfi1tid_qp {
 	enum hfi1tid_peer peer;
 	struct hfi1tid_queue sq;
 	struct hfi1tid_queue rq;
+	struct {
+		u32 consumed; /* from the send CQ, at the last doorbell */
+		u32 doorbells; /* since that changed, or a message came */
+	} stream;
 	u64 deadline[HFI1TID_NUM_TIMERS]; /* 0 while stopped */
 	u64 host_deadline;
 
@@ -137,6 +141,7 @@ int hfi1tid_qp_modify(struct hfi1tid_qp *qp, const struct hfi1tid_qp_attr *attr,
 		      u32 mask, u32 flags);
 void hfi1tid_qp_query(struct hfi1tid_qp *qp, struct hfi1tid_qp_attr *attr);
 bool hfi1tid_qp_run(struct hfi1tid_qp *qp, int budget);
+bool hfi1tid_qp_doorbell(struct hfi1tid_qp *qp, int budget);
 void hfi1tid_qp_timeout(struct hfi1tid_qp *qp);
 void hfi1tid_qp_send_held_ack(struct hfi1tid_qp *qp);
 

@@ -11,6 +11,7 @@
 
 /* With this many requests open an answer is near, and does for a doorbell. */
 #define DOORBELL_DEPTH 16
+#define STREAM_DOORBELLS 4
 
 struct news {
 	u8 send;
@@ -215,4 +216,32 @@ bool hfi1tid_qp_run(struct hfi1tid_qp *qp, int budget)
 {
 	hfi1tid_lock(&qp->lock);
 	return hfi1tid_run_and_unlock(qp, budget);
+}
+
+/* Has the program kept posting without waiting for anything? */
+static bool is_streaming(struct hfi1tid_qp *qp)
+{
+	u32 consumed = hfi1tid_cq_consumed(qp->init.send_cq);
+
+	if (consumed != qp->stream.consumed || qp->resp.hold.our_turn)
+		qp->stream.doorbells = 0;
+	qp->stream.consumed = consumed;
+	return qp->stream.doorbells++ >= STREAM_DOORBELLS &&
+	       qp->attr.qp_state == HFI1TID_QPS_RTS;
+}
+
+/*
+ * For a host whose doorbell is a system call; returns as hfi1tid_qp_run() does.
+ * A stream of posts is left to a worker, which takes many at a time while the
+ * program goes on without ringing.
+ */
+bool hfi1tid_qp_doorbell(struct hfi1tid_qp *qp, int budget)
+{
+	hfi1tid_lock(&qp->lock);
+	if (!is_streaming(qp))
+		return hfi1tid_run_and_unlock(qp, budget);
+
+	hfi1tid_queue_want_doorbell(&qp->sq, false);
+	hfi1tid_unlock(&qp->lock);
+	return true;
 }

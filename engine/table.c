@@ -21,7 +21,7 @@ void hfi1tid_table_cleanup(struct hfi1tid_table *table)
 
 /*
  * *@id is set before the object can be found. With no random bits, it is
- * @fixed, whose slot must be free.
+ * @fixed: a reserved id, whose slot must be free, and which is above the limit.
  */
 int hfi1tid_table_insert(struct hfi1tid_table *table, void *object, u32 fixed,
 			 u32 random_mask, u32 *id)
@@ -29,8 +29,8 @@ int hfi1tid_table_insert(struct hfi1tid_table *table, void *object, u32 fixed,
 	struct hfi1tid_slot *slot;
 
 	hfi1tid_lock(&table->lock);
-	if (table->count == table->limit ||
-	    (!random_mask && hfi1tid_table_slot(table, fixed)->object)) {
+	if (random_mask ? table->count == table->limit :
+			  !!hfi1tid_table_slot(table, fixed)->object) {
 		hfi1tid_unlock(&table->lock);
 		return -ENOMEM;
 	}
@@ -40,7 +40,7 @@ int hfi1tid_table_insert(struct hfi1tid_table *table, void *object, u32 fixed,
 		slot = hfi1tid_table_slot(table, *id);
 	} while (slot->object || (random_mask && hfi1tid_id_is_reserved(*id)));
 
-	table->count++;
+	table->count += !!random_mask;
 	slot->object = object;
 	hfi1tid_table_show(table, *id);
 	hfi1tid_unlock(&table->lock);
@@ -66,6 +66,6 @@ void hfi1tid_table_remove(struct hfi1tid_table *table, u32 id)
 
 	hfi1tid_lock(&table->lock);
 	hfi1tid_table_slot(table, id)->object = NULL;
-	table->count--;
+	table->count -= !hfi1tid_id_is_reserved(id);
 	hfi1tid_unlock(&table->lock);
 }

@@ -141,6 +141,7 @@ void hfi1tid_ud_receive(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 		return;
 	}
 
+	hfi1tid_hold_begin(qp);
 	if (hdr->flags & HFI1TID_IMM) {
 		cqe.opcode = HFI1TID_OP_RECV_IMM;
 		cqe.imm = hdr->imm;

@@ -395,8 +395,9 @@ static bool is_atomic_write(struct hfi1tid_request *request)
 static void receive_read(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 {
 	struct hfi1tid_request *request = oldest(qp);
-	u32 offset = psn_span(request->psn, burst->hdr.psn) << qp->mtu_shift;
-	u32 left = request->length - offset;
+	u32 done = psn_span(request->psn, burst->hdr.psn);
+	u32 left = hfi1tid_read_chunk_left(qp, request, done);
+	u32 offset = done << qp->mtu_shift;
 	bool last = burst->hdr.flags & HFI1TID_LAST;
 	u32 len = burst->hdr.len;
 
@@ -408,7 +409,8 @@ static void receive_read(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 			 len >= left || !hfi1tid_whole_packets(qp, len)))
 		fail_now(qp, request, HFI1TID_BAD_RESP_ERR,
 			 HFI1TID_CAUSE_BAD_PACKET);
-	else if (place(qp, &burst->data, offset, len, last))
+	else if (place(qp, &burst->data, offset, len,
+		       offset + len == request->length))
 		hfi1tid_requester_answered(qp, hfi1tid_qp_packets(qp, len));
 }
 

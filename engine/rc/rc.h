@@ -50,6 +50,17 @@ hfi1tid_request_wqe(struct hfi1tid_request *request)
 	return (void *)(request + 1);
 }
 
+/* The bytes from a READ's packet number @done to the end of its chunk. */
+static inline u32 hfi1tid_read_chunk_left(const struct hfi1tid_qp *qp,
+					  const struct hfi1tid_request *request,
+					  u32 done)
+{
+	u64 packets = qp->req.read_chunk - done % qp->req.read_chunk;
+
+	return min_t(u64, packets << qp->mtu_shift,
+		     request->length - (done << qp->mtu_shift));
+}
+
 /* A message's payload from @offset on. */
 static inline struct hfi1tid_cursor
 hfi1tid_request_data(struct hfi1tid_qp *qp, struct hfi1tid_request *request,

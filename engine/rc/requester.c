@@ -34,6 +34,11 @@ void hfi1tid_requester_start(struct hfi1tid_qp *qp)
 					MAX_UDP_WINDOW));
 	else
 		hfi1tid_window_init(&req->window, local, local);
+
+	req->read_chunk = MAX_OPEN_PSNS;
+	if (qp->path.link == HFI1TID_LINK_UDP)
+		req->read_chunk = max(
+			qp->dev->config.rx_capacity / 2 >> qp->mtu_shift, 1U);
 }
 
 static bool must_wait(struct hfi1tid_qp *qp, struct hfi1tid_request *request)
@@ -54,9 +59,15 @@ static bool must_wait(struct hfi1tid_qp *qp, struct hfi1tid_request *request)
 		return true;
 	if (qp->tid && hfi1tid_tid_must_wait(qp, request))
 		return true;
-	return (request->kind == HFI1TID_REQ_READ ||
-		request->kind == HFI1TID_REQ_ATOMIC) &&
-	       !request->internal && replies >= qp->attr.max_rd_atomic;
+	if (request->internal || (request->kind != HFI1TID_REQ_READ &&
+				  request->kind != HFI1TID_REQ_ATOMIC))
+		return false;
+
+	/* The oldest READ may have two chunks open. */
+	if (replies &&
+	    hfi1tid_request_at(qp, req->head)->num_psns > req->read_chunk)
+		replies++;
+	return replies >= qp->attr.max_rd_atomic;
 }
 
 /* Returns false if it must be tried again. */
@@ -209,6 +220,21 @@ static bool send_message(struct hfi1tid_tx *tx, struct hfi1tid_request *request,
 	return true;
 }
 
+/*
+ * A READ's response has no window. So that it fits our socket, a long one is
+ * asked for in chunks, with two chunks' worth under way at most.
+ */
+static bool read_fits(const struct hfi1tid_qp *qp, u32 done, u32 packets)
+{
+	const struct hfi1tid_requester *req = &qp->req;
+	u32 open = psn_span(req->acked_psn, req->next_psn);
+
+	if (done)
+		return open <=
+		       (qp->attr.max_rd_atomic > 1 ? req->read_chunk : 0);
+	return open + packets <= 2 * req->read_chunk;
+}
+
 /* A repeated READ asks only for what has not come. */
 static bool send_read_or_atomic(struct hfi1tid_tx *tx,
 				struct hfi1tid_request *request, u32 answered)
@@ -216,17 +242,22 @@ static bool send_read_or_atomic(struct hfi1tid_tx *tx,
 	const struct hfi1tid_send_wqe *wqe = hfi1tid_request_wqe(request);
 	struct hfi1tid_qp *qp = tx->qp;
 	u32 offset = answered << qp->mtu_shift;
+	u32 len = hfi1tid_read_chunk_left(qp, request, answered);
+	u32 packets = hfi1tid_qp_packets(qp, len);
 	struct hfi1tid_burst burst = {
 		.hdr.op = HFI1TID_READ,
 		.hdr.flags = HFI1TID_FIRST | HFI1TID_LAST | HFI1TID_ACK_REQ,
 		.hdr.psn = qp->req.next_psn,
 		.hdr.remote.addr = wqe->remote_addr + offset,
-		.hdr.remote.length = request->length - offset,
+		.hdr.remote.length = len,
 		.hdr.remote.key = wqe->rkey,
 		.hdr.value = wqe->swap_add,
 	};
 
-	if (wqe->opcode == HFI1TID_OP_FETCH_ADD) {
+	if (wqe->opcode == HFI1TID_OP_READ) {
+		if (!read_fits(qp, answered, packets))
+			return false;
+	} else if (wqe->opcode == HFI1TID_OP_FETCH_ADD) {
 		burst.hdr.op = HFI1TID_FETCH_ADD;
 	} else if (wqe->opcode == HFI1TID_OP_CMP_SWAP) {
 		burst.hdr.op = HFI1TID_CMP_SWAP;
@@ -241,7 +272,7 @@ static bool send_read_or_atomic(struct hfi1tid_tx *tx,
 		return false;
 	if (qp->req.next_psn == qp->req.fresh_psn)
 		hfi1tid_probe_time(qp, HFI1TID_MARK_PSN, qp->req.next_psn);
-	hfi1tid_requester_sent(qp, request->num_psns - answered);
+	hfi1tid_requester_sent(qp, packets);
 	return true;
 }
 

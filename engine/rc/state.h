@@ -79,6 +79,7 @@ struct hfi1tid_requester {
 	u32 fresh_psn;
 
 	struct hfi1tid_window window;
+	u32 read_chunk; /* the most packets that one plain READ asks for */
 	struct hfi1tid_probe probe;
 
 	u8 retries;

@@ -32,7 +32,8 @@ void hfi1tid_tid_release(struct hfi1tid_qp *qp)
 		return;
 
 	hfi1tid_sink_clear(&qp->tid->read_sink);
-	hfi1tid_tid_drop_writes(qp);
+	hfi1tid_tid_drop_writes(qp->tid);
+	hfi1tid_tid_cancel_recvs(qp);
 }
 
 bool hfi1tid_tid_admits(struct hfi1tid_qp *qp,
@@ -50,8 +51,12 @@ static bool is_eligible(const struct hfi1tid_qp *qp,
 			struct hfi1tid_request *request)
 {
 	const struct hfi1tid_send_wqe *wqe = hfi1tid_request_wqe(request);
+	/* A plain READ of that length would be cut up. */
+	bool is_long_read = request->kind == HFI1TID_REQ_READ &&
+			    request->num_psns > qp->req.read_chunk;
 
-	return qp->tid_threshold && request->length >= qp->tid_threshold &&
+	return qp->tid_threshold &&
+	       (request->length >= qp->tid_threshold || is_long_read) &&
 	       !(wqe->flags & HFI1TID_WQE_INLINE) &&
 	       (wqe->opcode <= HFI1TID_OP_WRITE_IMM ||
 		wqe->opcode == HFI1TID_OP_READ);
@@ -151,7 +156,7 @@ void hfi1tid_tid_abort_responses(struct hfi1tid_qp *qp, u32 psn)
 	if (!qp->tid)
 		return;
 
-	hfi1tid_tid_drop_writes(qp);
+	hfi1tid_tid_drop_writes(qp->tid);
 	source = &qp->tid->read_source;
 	for (index = source->head; index != source->tail; index++) {
 		struct hfi1tid_source_segment *segment =

@@ -133,7 +133,8 @@ void hfi1tid_tid_receive_write_data(struct hfi1tid_qp *qp,
 void hfi1tid_tid_receive_resync(struct hfi1tid_qp *qp,
 				const struct hfi1tid_burst *burst);
 bool hfi1tid_tid_send_ack(struct hfi1tid_tx *tx);
-void hfi1tid_tid_drop_writes(struct hfi1tid_qp *qp);
+void hfi1tid_tid_drop_writes(struct hfi1tid_tid *tid);
+void hfi1tid_tid_cancel_recvs(struct hfi1tid_qp *qp);
 void hfi1tid_tid_grant_timeout(struct hfi1tid_qp *qp);
 
 static inline bool hfi1tid_tid_writes_open(const struct hfi1tid_qp *qp)

@@ -237,14 +237,21 @@ bool hfi1tid_tid_send_ack(struct hfi1tid_tx *tx)
 	return true;
 }
 
-void hfi1tid_tid_drop_writes(struct hfi1tid_qp *qp)
+void hfi1tid_tid_drop_writes(struct hfi1tid_tid *tid)
 {
-	struct hfi1tid_tid *tid = qp->tid;
-
 	hfi1tid_sink_clear(&tid->write_sink);
-	while (tid->write_head != tid->write_tail)
-		hfi1tid_recv_cancel(qp, &write_at(tid, tid->write_head++)->recv,
-				    (struct hfi1tid_status){});
+	tid->write_head = tid->write_tail;
 	tid->write_next = tid->write_tail;
 	tid->shortage_due = false;
+}
+
+/* The receives of dropped writes wait for this, when the QP has stopped. */
+void hfi1tid_tid_cancel_recvs(struct hfi1tid_qp *qp)
+{
+	u32 i;
+
+	for (i = 0; i < HFI1TID_OPEN_TID_WRITES; i++)
+		hfi1tid_recv_cancel(
+			qp, &write_at(qp->tid, qp->tid->write_tail + i)->recv,
+			(struct hfi1tid_status){});
 }

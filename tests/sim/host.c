@@ -168,9 +168,7 @@ void host_qp_destroy(struct host_qp *qp)
 
 void host_qp_doorbell(struct host_qp *qp)
 {
-	if (one_in(2))
-		run_qp(qp);
-	else
+	if (one_in(2) || hfi1tid_qp_doorbell(&qp->engine, random_budget()))
 		hfi1tid_host_schedule(&qp->engine);
 }
 
