@@ -19,6 +19,8 @@
 #include "udp.h"
 
 struct device {
+	/* These two first, since they are aligned to cache lines. */
+	struct udp udp;
 	struct hfi1tid_stats_row own_stats;
 	struct hfi1tid_dev engine;
 	struct hfi1tid_stats_row *stats;
@@ -30,7 +32,6 @@ struct device {
 	struct progress progress;
 	struct peers peers;
 	struct shm shm;
-	struct udp udp;
 	struct multicast multicast;
 	struct cm cm;
 };
