@@ -53,7 +53,7 @@ static void ring_doorbell(struct hfi1tid_qp *qp)
 {
 	int budget = in_task() ? HFI1TID_RUN_BUDGET : HFI1TID_SOFTIRQ_BYTES;
 
-	if (irqs_disabled() || hfi1tid_qp_run(qp, budget))
+	if (irqs_disabled() || hfi1tid_qp_doorbell(qp, budget))
 		hfi1tid_host_schedule(qp);
 }
 

@@ -8,6 +8,8 @@
     test_library.py       building a program against the installed libhfi1tid
     embedded/             what only the embedded host does
     module/               what only the module does, in each guest
+    interop/              both hosts against rxe and each other, in a guest of its own
+    wire/                 our packets as tshark and scapy read them, and an overflowing link
 
 One link by hand: hfi1tid run -- /usr/bin/python3 -m pytest tests/verbs --link shared
 """
