@@ -23,12 +23,18 @@ static bool copy_oldest(struct hfi1tid_recv *recv, struct hfi1tid_queue *queue,
 	return true;
 }
 
-static bool take_shared(struct hfi1tid_qp *qp, struct hfi1tid_srq *srq)
+static bool take_shared(struct hfi1tid_qp *qp, struct hfi1tid_srq *srq,
+			u32 least)
 {
 	bool taken;
 
 	hfi1tid_lock(&srq->lock);
 	taken = copy_oldest(&qp->recv, &srq->queue, srq->max_sge);
+	if (taken && !qp->recv.malformed && qp->recv.length < least) {
+		srq->queue.consumer--;
+		qp->recv.ticket.held = false;
+		taken = false;
+	}
 	if (taken) {
 		/* Paired with the acquire by which the provider finds room. */
 		smp_store_release(&srq->queue.ctrl->consumer,
@@ -43,13 +49,16 @@ static bool take_shared(struct hfi1tid_qp *qp, struct hfi1tid_srq *srq)
 	return taken;
 }
 
-/* Makes qp->recv hold a WQE. One whose message was dropped is used again. */
-bool hfi1tid_recv_take(struct hfi1tid_qp *qp)
+/*
+ * Makes qp->recv hold a WQE. One whose message was dropped is used again. One
+ * that is shorter than @least_shared stays in its SRQ, for the other QPs.
+ */
+bool hfi1tid_recv_take(struct hfi1tid_qp *qp, u32 least_shared)
 {
 	if (qp->recv.ticket.held)
 		return true;
 	if (qp->init.srq)
-		return take_shared(qp, qp->init.srq);
+		return take_shared(qp, qp->init.srq, least_shared);
 	return copy_oldest(&qp->recv, &qp->rq, qp->init.cap.max_recv_sge);
 }
 
@@ -127,7 +136,7 @@ void hfi1tid_recv_flush(struct hfi1tid_qp *qp)
 	do {
 		hfi1tid_recv_cancel(qp, &recv->ticket, recv->status);
 		recv->status = (struct hfi1tid_status){};
-	} while (count-- && hfi1tid_recv_take(qp));
+	} while (count-- && hfi1tid_recv_take(qp, 0));
 
 	if (qp->init.srq && !recv->flushed)
 		qp->events |= BIT(HFI1TID_EVENT_QP_LAST_WQE_REACHED);

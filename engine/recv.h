@@ -5,7 +5,7 @@
 
 #include "engine/qp.h"
 
-bool hfi1tid_recv_take(struct hfi1tid_qp *qp);
+bool hfi1tid_recv_take(struct hfi1tid_qp *qp, u32 least_shared);
 bool hfi1tid_recv_check(struct hfi1tid_qp *qp);
 bool hfi1tid_recv_place(struct hfi1tid_qp *qp, u32 offset,
 			struct hfi1tid_cursor *src, u32 len, bool last);

@@ -85,6 +85,7 @@ bool hfi1tid_ud_send(struct hfi1tid_tx *tx, struct hfi1tid_request *request)
 
 	if (steer(tx, hfi1tid_request_wqe(request))) {
 		hfi1tid_qp_count(qp, HFI1TID_CNT_TX_ERRORS, 1);
+		tx->budget -= HFI1TID_BURST_COST;
 		hfi1tid_requester_sent(qp, request->num_psns);
 		return true;
 	}
@@ -118,7 +119,8 @@ static bool place(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 
 	return burst->hdr.op == HFI1TID_SEND &&
 	       burst->hdr.qkey == qp->attr.qkey && len <= hfi1tid_qp_mtu(qp) &&
-	       hfi1tid_recv_take(qp) && hfi1tid_recv_check(qp) &&
+	       hfi1tid_recv_take(qp, HFI1TID_GRH_LEN + len) &&
+	       hfi1tid_recv_check(qp) &&
 	       HFI1TID_GRH_LEN + len <= qp->recv.length &&
 	       hfi1tid_recv_place(qp, 0, &grh, HFI1TID_GRH_LEN, false) &&
 	       hfi1tid_recv_place(qp, HFI1TID_GRH_LEN, &burst->data, len, true);

@@ -262,9 +262,11 @@ bool hfi1tid_requester_awaits(struct hfi1tid_qp *qp)
 {
 	const struct hfi1tid_requester *req = &qp->req;
 
-	/* With nothing sent, it is our own link or entries that we wait for. */
-	return req->acked_psn != req->fresh_psn &&
-	       !qp->deadline[HFI1TID_TIMER_RNR];
+	/* Otherwise it is our own link or entries that we wait for. */
+	if (req->acked_psn == req->fresh_psn || qp->deadline[HFI1TID_TIMER_RNR])
+		return false;
+	return oldest(qp)->kind != HFI1TID_REQ_TID_READ ||
+	       qp->tid->read_sink.head != qp->tid->read_sink.tail;
 }
 
 /* Called at the end of each run. */
@@ -328,6 +330,9 @@ static void receive_rnr(struct hfi1tid_qp *qp, u8 syndrome)
 		req->rnr_retries--;
 	hfi1tid_requester_progress(qp);
 	go_back(qp);
+	/* The wait may have no end, and other QPs need the budget. */
+	if (qp->tid)
+		hfi1tid_sink_clear_unused(&qp->tid->read_sink);
 	hfi1tid_timer_start(qp, HFI1TID_TIMER_RNR,
 			    hfi1tid_rnr_delay_ns(syndrome &
 						 HFI1TID_AETH_VALUE));

@@ -119,6 +119,13 @@ static bool admit(struct hfi1tid_tx *tx)
 			return false;
 	}
 
+	/* A held ACK must leave before the QP fails. */
+	if (request->status.syndrome && qp->resp.hold.active) {
+		qp->resp.hold.active = false;
+		tx->budget = 0;
+		return false;
+	}
+
 	if (!request->internal)
 		qp->sq.consumer++;
 	req->open[request->kind]++;

@@ -72,7 +72,7 @@ bool hfi1tid_responder_permits(struct hfi1tid_qp *qp,
 
 static bool take_recv(struct hfi1tid_qp *qp)
 {
-	if (hfi1tid_recv_take(qp))
+	if (hfi1tid_recv_take(qp, 0))
 		return true;
 
 	if (hfi1tid_qp_reliable(qp))

@@ -123,6 +123,7 @@ void hfi1tid_sink_resync(struct hfi1tid_sink *sink,
 			 const struct hfi1tid_tid_header *resync);
 const struct hfi1tid_grant *hfi1tid_sink_retire(struct hfi1tid_sink *sink);
 void hfi1tid_sink_clear(struct hfi1tid_sink *sink);
+void hfi1tid_sink_clear_unused(struct hfi1tid_sink *sink);
 
 /* source.c */
 struct hfi1tid_source_segment {

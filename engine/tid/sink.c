@@ -363,3 +363,14 @@ void hfi1tid_sink_clear(struct hfi1tid_sink *sink)
 	while (sink->head != sink->tail)
 		unmap_oldest(sink);
 }
+
+/* Does nothing if any data has come: the source is at work after all. */
+void hfi1tid_sink_clear_unused(struct hfi1tid_sink *sink)
+{
+	u32 index;
+
+	for (index = sink->head; index != sink->tail; index++)
+		if (hfi1tid_sink_at(sink, index)->grant.arrived)
+			return;
+	hfi1tid_sink_clear(sink);
+}

@@ -51,12 +51,14 @@ static bool is_eligible(const struct hfi1tid_qp *qp,
 			struct hfi1tid_request *request)
 {
 	const struct hfi1tid_send_wqe *wqe = hfi1tid_request_wqe(request);
-	/* A plain READ of that length would be cut up. */
-	bool is_long_read = request->kind == HFI1TID_REQ_READ &&
-			    request->num_psns > qp->req.read_chunk;
 
-	return qp->tid_threshold &&
-	       (request->length >= qp->tid_threshold || is_long_read) &&
+	/* Only the QP's timeout takes a READ's grants back from a dead peer. */
+	if (request->kind == HFI1TID_REQ_READ &&
+	    (!qp->attr.timeout ||
+	     qp->attr.timeout > HFI1TID_LONGEST_GRANT_TIMEOUT))
+		return false;
+
+	return qp->tid_threshold && request->length >= qp->tid_threshold &&
 	       !(wqe->flags & HFI1TID_WQE_INLINE) &&
 	       (wqe->opcode <= HFI1TID_OP_WRITE_IMM ||
 		wqe->opcode == HFI1TID_OP_READ);

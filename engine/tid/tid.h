@@ -10,6 +10,7 @@
 #include "engine/tid/segment.h"
 
 #define HFI1TID_OPEN_TID_WRITES 8
+#define HFI1TID_LONGEST_GRANT_TIMEOUT 20
 
 enum hfi1tid_opfn_state {
 	HFI1TID_OPFN_UNASKED,

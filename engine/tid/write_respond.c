@@ -7,7 +7,6 @@
 /* A requester that is silent for this many of its timeouts has given up. */
 #define GRANT_TIMEOUTS 56
 #define DEFAULT_TIMEOUT 14
-#define LONGEST_TIMEOUT 20
 
 static struct hfi1tid_tid_write *write_at(struct hfi1tid_tid *tid, u32 index)
 {
@@ -17,7 +16,7 @@ static struct hfi1tid_tid_write *write_at(struct hfi1tid_tid *tid, u32 index)
 static void watch_grants(struct hfi1tid_qp *qp)
 {
 	u32 timeout = min_t(u32, qp->tid->peer.timeout ?: DEFAULT_TIMEOUT,
-			    LONGEST_TIMEOUT);
+			    HFI1TID_LONGEST_GRANT_TIMEOUT);
 
 	qp->tid->heard = false;
 	hfi1tid_timer_start(qp, HFI1TID_TIMER_GRANT,
@@ -71,7 +70,6 @@ static void reassure(struct hfi1tid_tid *tid)
 {
 	const struct hfi1tid_sink *sink = &tid->write_sink;
 
-	tid->heard = true;
 	tid->ack_due = true;
 	tid->shortage_due = sink->client.queued && sink->head == sink->tail;
 }

@@ -217,6 +217,18 @@ static void held_ack_outlives_its_qp(void)
 	expect(!end->model.stopped);
 }
 
+static void held_ack_precedes_failure(void)
+{
+	struct endpoint *end = connect_tid_pair();
+	struct trap acks = { HFI1TID_ACK };
+
+	set_trap(&acks);
+	play_ping_pong(end, 41, &acks);
+	post(end->peer, SEND, .length = 8, .bad_key = BAD_LKEY);
+	run_until_idle();
+	expect(end->peer->model.stopped && !end->model.stopped);
+}
+
 const struct named_test congestion_tests[] = {
 	{ "incast-32", incast_32 },
 	{ "incast-1000", incast_1000 },
@@ -226,5 +238,6 @@ const struct named_test congestion_tests[] = {
 	{ "small-passes-large", small_passes_large },
 	{ "ack-waits-for-answer", ack_waits_for_answer },
 	{ "held-ack-outlives-its-qp", held_ack_outlives_its_qp },
+	{ "held-ack-precedes-failure", held_ack_precedes_failure },
 	{},
 };

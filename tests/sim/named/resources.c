@@ -125,6 +125,22 @@ static void silent_requester_frees_grants(void)
 	expect(gone->peer->model.stopped && end->model.sends_done == 3);
 }
 
+static void refused_send_frees_read_grants(void)
+{
+	struct device *hub = scarce_device(1, 0);
+	struct endpoint *refused = connect_warm(
+		hub, device_create(&tid_device),
+		(struct connection_options){ .min_rnr_timer = 20 });
+	struct endpoint *end =
+		connect_warm(hub, device_create(&tid_device), patient);
+
+	post(refused, SEND, .length = 1, .recv_delay_ns = SEC);
+	post(refused, READ, .length = MIB);
+	post(end, READ, .length = MIB, .delay_ns = MSEC);
+	run_for(5 * MSEC);
+	expect(end->model.sends_done == 3 && refused->model.sends_done == 2);
+}
+
 static void opfn_flushed(void)
 {
 	struct trap loss = { HFI1TID_CMP_SWAP, 0, ALL };
@@ -201,6 +217,7 @@ const struct named_test resource_tests[] = {
 	{ "shortage-outlasts-rnr-retry", shortage_outlasts_rnr_retry },
 	{ "programmed-range-never-waits", programmed_range_never_waits },
 	{ "silent-requester-frees-grants", silent_requester_frees_grants },
+	{ "refused-send-frees-read-grants", refused_send_frees_read_grants },
 	{ "opfn-flushed", opfn_flushed },
 	{ "replies-release-their-region", replies_release_their_region },
 	{ "failure-amid-traffic", failure_amid_traffic },
