@@ -36,9 +36,10 @@ def test_embedded(name, namespace, tmp_path, record_property):
     record_property(f"embedded, {name}", run_suites(prefix, ["verbs"], [name], EMBEDDED_TIMEOUT))
 
     counters = json.loads(stats.read_text())
-    names = {"tx_bytes", "tid_write_bytes", "tid_read_bytes", "local_tx_bytes"}
-    used = {name for name in names if counters[name]}
-    assert used == (names - {"local_tx_bytes"} if network else {"local_tx_bytes"})
+    for name in "tx_bytes", "tid_write_bytes", "tid_read_bytes":
+        assert bool(counters[name]) == network
+    # Only multicast stays off the wire.
+    assert (counters["local_tx_bytes"] < counters["tx_bytes"] / 1000) == network
 
 
 @pytest.mark.parametrize("kernel", ["6.1", "6.12"])
