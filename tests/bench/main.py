@@ -1,7 +1,8 @@
 """Times hfi1tid beside its peers with stock perftest and ucx_perftest.
 
 A figure is the median of interleaved runs, ± half their range. A ratio is
-hfi1tid's lead over its best peer: above 1, hfi1tid is the faster.
+hfi1tid's lead over its best peer: above 1, hfi1tid is the faster. "notid"
+is hfi1tid with TID RDMA off; it runs where TID RDMA applies, and is no peer.
 """
 
 import argparse
@@ -14,12 +15,15 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Collection
 
+import report
 import table
+import targets
 from contenders import MIB, ROOT, BenchError, Cell
-from suites import SUITES, Setup, Suite, prepare_guest, set_loss
+from suites import SUITES, prepare_guest, set_loss
+from targets import Link
 
 TESTS = ("write_bw", "read_bw", "send_bw", "write_lat", "read_lat", "send_lat", "atomic_lat")
-CONTENDERS = ("hfi1tid", "rxe", "siw", "ucx")
+CONTENDERS = ("hfi1tid", "notid", *table.PEERS)
 LATENCY_SIZE = 8
 
 
@@ -63,47 +67,73 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--only", type=some_of(SUITES), default="all", metavar="SUITES",
         help=f"{', '.join(SUITES)} (default: all)")
-    add("--tests", type=some_of(TESTS), default="write_bw,read_bw",
-        help=f"{', '.join(TESTS)} (default: %(default)s)")
-    add("--sizes", type=sizes, default="1M",
+    add("--tests", type=some_of(TESTS),
+        help=f"{', '.join(TESTS)} (default: write_bw,read_bw)")
+    add("--sizes", type=sizes,
         help=f"for bandwidth, as in 64,4K,1M (default: 1M); latency is at {LATENCY_SIZE} bytes")
     add("--contenders", type=some_of(CONTENDERS), default="all",
         help=f"{', '.join(CONTENDERS)} (default: all)")
-    add("--mtu", type=positive, default=1500, help="of the veth paths (default: 1500)")
+    add("--mtu", type=positive, help="of the veth paths (default: 1500)")
     add("--no-offload", action="store_true", help="make the veth paths cut batches into packets")
     add("--loss", type=percentages, default="0", metavar="PERCENTS",
         help="of single packets, each way on the veth paths; 0,1 also shows what is kept at 1%%")
     add("--runs", type=positive, default=5, help="per cell and contender (default: 5)")
-    add("--seconds", type=float, default=1.0, help="rough length of one run (default: 1)")
+    add("--seconds", type=float, help="rough length of one run (default: 1; 0.3 in --table)")
+    add("--table", action="store_true",
+        help="time every row that has a target, and save the rows; the options above narrow it")
+    add("--report", type=Path, metavar="SVG",
+        help="instead, print the saved rows as Markdown, and plot their bandwidth in that file")
     add("--incast", action="store_true",
         help="instead, time 32 embedded senders into one receiver (needs root)")
     add("--inside", help=argparse.SUPPRESS)
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.table and any(options.loss):
+        parser.error("--table has no rows with loss")
+    options.tests = options.tests or (TESTS if options.table else ["write_bw", "read_bw"])
+    options.sizes = options.sizes or (targets.SIZES if options.table else [MIB])
+    options.seconds = options.seconds or (0.3 if options.table else 1.0)
+    return options
 
 
-def cells(options: argparse.Namespace) -> list[Cell]:
-    return [Cell(test, size) for test in options.tests
-            for size in ([LATENCY_SIZE] if test.endswith("_lat") else options.sizes)]
+def links(options: argparse.Namespace) -> list[Link]:
+    if options.table:
+        chosen = [link for link in targets.LINKS if link.suite in options.only
+                  and options.mtu in (None, link.mtu) and not (options.no_offload and link.offload)]
+    else:
+        # A batch would be dropped whole.
+        offload = not options.no_offload and not any(options.loss)
+        chosen = [Link(suite, options.mtu or 1500, offload) for suite in options.only]
+    return [link for link in chosen if set(SUITES[link.suite].contenders) & set(options.contenders)]
 
 
-def run_suite(suite: Suite, options: argparse.Namespace, scratch: Path) -> None:
-    # A batch would be dropped whole.
-    offload = not options.no_offload and not any(options.loss)
-    setup = Setup(options.contenders, options.mtu, offload, scratch)
-    contenders = [each for each in suite.set_up(setup) if each.name in options.contenders]
+def groups(link: Link, options: argparse.Namespace) -> list[list[Cell]]:
+    """The cells, by size. Latencies come last, and those of sends first among them."""
+    bandwidths = [[Cell(test, size) for test in options.tests if test.endswith("_bw")]
+                  for size in options.sizes]
+    latencies = [Cell(test, LATENCY_SIZE) for test in options.tests if test.endswith("_lat")]
+    latencies.sort(key=lambda cell: cell.test != "send_lat")
+    return [group for group in (*bandwidths, latencies)
+            if group and (not options.table or link.lists(group[0]))]
+
+
+def run_link(link: Link, options: argparse.Namespace, scratch: Path) -> None:
+    suite = SUITES[link.suite]
+    contenders = suite.lay_out(options.contenders, link.mtu, link.offload, scratch)
     names = [each.name for each in contenders]
-    veth = f"veth at MTU {setup.mtu}" + ("" if setup.offload else " without offload")
-    pilot_bytes = (16 if suite.place == "guest" else 256) * MIB
+    pilot_bytes = (8 if suite.place == "guest" else 256) * MIB
     losses = options.loss if contenders[0].on_wire else [0]
-    table.print_heading(suite.title.format(veth=veth), names)
-    first: dict[Cell, table.Samples] = {}
-    for cell, loss in itertools.product(cells(options), losses):
+    table.print_heading(link.title, names)
+    first: targets.Rows = {}
+    for group, loss in itertools.product(groups(link, options), losses):
         if any(losses):
             set_loss(contenders, loss)
-        # iWARP has no atomics.
-        able = [each for each in contenders if (each.name, cell.test) != ("siw", "atomic_lat")]
-        samples = table.time_cell(able, cell, options.runs, options.seconds, pilot_bytes)
-        table.print_row(cell, names, samples, loss, first.setdefault(cell, samples))
+        rows = table.time_cells(contenders, group, options.runs, options.seconds, pilot_bytes)
+        for cell, samples in rows.items():
+            verdict = targets.verdict(link, cell, rows) if options.table else ""
+            table.print_row(cell, names, samples, loss, first.setdefault(cell, samples), verdict)
+        # A row that lacks a contender would flatter its ratio.
+        if options.table and len(names) == len(suite.contenders):
+            report.save(link, rows)
 
 
 def script(name: str, *arguments: str) -> None:
@@ -111,7 +141,7 @@ def script(name: str, *arguments: str) -> None:
 
 
 def build(places: Collection[str], contenders: list[str]) -> None:
-    if "hfi1tid" in contenders:
+    if "hfi1tid" in contenders or "notid" in contenders:
         script("build")
         if "guest" in places:
             script("build", "--kernel", "6.12")
@@ -122,7 +152,8 @@ def build(places: Collection[str], contenders: list[str]) -> None:
 def entry_command(place: str, options: argparse.Namespace) -> list[str]:
     """The prefix that runs a command in that place."""
     if place == "guest":
-        rows = len(options.only) * len(cells(options)) * len(options.loss)
+        rows = len(options.loss) * sum(len(group) for link in links(options)
+                                       for group in groups(link, options))
         runs = rows * len(CONTENDERS) * (options.runs + 1)
         return [str(ROOT / "scripts/guest"), "--bare", "--no-build", "--no-debug",
                 "--timeout", str(round(300 + runs * (10 + 3 * options.seconds))), "--"]
@@ -137,13 +168,15 @@ def main() -> None:
         script("build")
         os.execvp("env", ["env", f"PYTHONPATH={ROOT / 'tests'}", sys.executable, "-B",
                           str(ROOT / "tests/wire/incast.py")])
-    suites = [SUITES[name] for name in options.only
-              if set(SUITES[name].contenders) & set(options.contenders)]
-    if not suites:
-        raise BenchError("none of those contenders runs in those suites")
+    if options.report:
+        report.write(options.report)
+        return
+    chosen = links(options)
+    if not chosen:
+        raise BenchError("those options leave nothing to run")
     if not options.inside:
         # Suites of one place share it, so the guest boots once.
-        places = dict.fromkeys(suite.place for suite in suites)
+        places = dict.fromkeys(SUITES[link.suite].place for link in chosen)
         build(places, options.contenders)
         for place in places:
             subprocess.run([*entry_command(place, options), sys.executable, "-B", __file__,
@@ -152,9 +185,9 @@ def main() -> None:
     if options.inside == "guest":
         prepare_guest(options.contenders)
     with tempfile.TemporaryDirectory() as scratch:
-        for suite in suites:
-            if suite.place == options.inside:
-                run_suite(suite, options, Path(scratch))
+        for link in chosen:
+            if SUITES[link.suite].place == options.inside:
+                run_link(link, options, Path(scratch))
 
 
 if __name__ == "__main__":

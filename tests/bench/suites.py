@@ -5,14 +5,18 @@ namespaces of its own, which vanish with it.
 """
 
 import itertools
+import os
+import re
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Iterator
 
-from contenders import ROOT, Contender, Embedded, End, Module, Perftest, Siw, Ucx, run
+from contenders import ROOT, Contender, Embedded, End, Module, Perftest, Siw, Tcp, Ucx, run
 
 MODULE = ROOT / "build/module/6.12/kernel/hfi1tid.ko"
 SIW = ROOT / "build/siw/siw.ko"
+TID_THRESHOLD = Path("/sys/module/hfi1tid/parameters/tid_threshold")
 JUMBO_MTU = 9000
 
 veth_numbers = itertools.count()
@@ -75,7 +79,21 @@ def insert_module(path: Path) -> None:
     run("insmod", str(path))
 
 
+def speed_up_starts() -> None:
+    """Touching a file copies it from 9p to the tmpfs that overlays the guest's root."""
+    programs = [str(each) for each in Path("/usr/bin").glob("ib_*_[bl][wa]*")]
+    libraries = re.findall(r"(/\S+) \(0x", run("ldd", programs[0]))
+    for path in (*programs, *libraries, "/etc/ld.so.cache", *ROOT.glob("build/lib/libhfi1tid-r*"),
+                 *Path("/usr/lib").glob("*/libibverbs/lib[rs][xi][ew]-*.so")):
+        os.utime(path)
+    # libibverbs loads every provider that is listed.
+    for listing in Path("/etc/libibverbs.d").iterdir():
+        if listing.stem not in ("rxe", "siw"):
+            listing.unlink()
+
+
 def prepare_guest(contenders: list[str]) -> None:
+    speed_up_starts()
     run("modprobe", "-a", "ib_uverbs", "rdma_ucm", "veth", "crc32_generic")
     if "pclmulqdq" in Path("/proc/cpuinfo").read_text():
         run("modprobe", "crc32-pclmul")
@@ -83,7 +101,7 @@ def prepare_guest(contenders: list[str]) -> None:
         run("modprobe", "rdma_rxe")
     if "siw" in contenders:
         insert_module(SIW)
-    if "hfi1tid" in contenders:
+    if "hfi1tid" in contenders or "notid" in contenders:
         insert_module(MODULE)
     for conf in ("all", "default"):
         Path(f"/proc/sys/net/ipv4/conf/{conf}/accept_local").write_text("1")
@@ -93,13 +111,23 @@ def prepare_guest(contenders: list[str]) -> None:
     run("ip", "rule", "delete", "priority", "0")
 
 
+@contextmanager
+def tid_rdma_off() -> Iterator[None]:
+    """For the devices that are added meanwhile."""
+    usual = TID_THRESHOLD.read_text()
+    TID_THRESHOLD.write_text("0")
+    yield
+    TID_THRESHOLD.write_text(usual)
+
+
 def kernel_contenders(setup: Setup, on_wire: bool) -> list[Contender]:
     contenders: list[Contender] = []
-    for name, kind in (("hfi1tid", Module), ("rxe", Perftest), ("siw", Siw)):
+    for name, driver, kind in (("hfi1tid", "hfi1tid", Module), ("notid", "hfi1tid", Module),
+                               ("rxe", "rxe", Perftest), ("siw", "siw", Siw)):
         if name not in setup.contenders:
             continue
         # rxe works only in the initial namespace, and holds UDP 4791 there.
-        isolated = name == "hfi1tid"
+        isolated = driver == "hfi1tid"
         # On one device the MTU only sets the packet size, so all get the best.
         client, server = add_veth(name, setup.mtu if on_wire else JUMBO_MTU,
                                   isolated=isolated, offload=setup.offload)
@@ -107,15 +135,18 @@ def kernel_contenders(setup: Setup, on_wire: bool) -> list[Contender]:
             server = client
         elif not isolated:
             force_onto_wire(client, server)
-        for end in {client, server}:
-            run(*end.enter(), "rdma", "link", "add", end.device, "type", name, "netdev", end.netdev)
+        with tid_rdma_off() if name == "notid" else nullcontext():
+            for end in {client, server}:
+                run(*end.enter(), "rdma", "link", "add", end.device, "type", driver,
+                    "netdev", end.netdev)
         contenders.append(kind(name, client, server))
     return contenders
 
 
 def embedded_local(setup: Setup) -> list[Contender]:
     here = End("127.0.0.1")
-    return [Embedded(here, here, setup.scratch), Ucx("ucx", here, here, "UCX_TLS=sm,self")]
+    return [Embedded("hfi1tid", here, here, setup.scratch),
+            Ucx("ucx", here, here, "UCX_TLS=sm,self")]
 
 
 def embedded_veth(setup: Setup) -> list[Contender]:
@@ -123,7 +154,9 @@ def embedded_veth(setup: Setup) -> list[Contender]:
     run("mount", "-t", "tmpfs", "run", "/run")
     client, server = (End(end.address, end.netdev, end.namespace)
                       for end in add_veth("", setup.mtu, isolated=True, offload=setup.offload))
-    return [Embedded(client, server, setup.scratch), Ucx("ucx", client, server, "UCX_TLS=tcp")]
+    return [Embedded("hfi1tid", client, server, setup.scratch),
+            Embedded("notid", client, server, setup.scratch, "--tid-threshold", "0"),
+            Ucx("ucx", client, server, "UCX_TLS=tcp"), Tcp("tcp", client, server)]
 
 
 @dataclass(frozen=True)
@@ -133,14 +166,23 @@ class Suite:
     contenders: tuple[str, ...]
     set_up: Callable[[Setup], list[Contender]]
 
+    def lay_out(self, wanted: list[str], mtu: int, offload: bool, scratch: Path) -> list[Contender]:
+        names = [name for name in self.contenders if name in wanted]
+        return [each for each in self.set_up(Setup(names, mtu, offload, scratch))
+                if each.name in names]
+
+    def heading(self, mtu: int, offload: bool) -> str:
+        return self.title.format(veth=f"veth at MTU {mtu}{'' if offload else ' without offload'}")
+
 
 SUITES = {
     "module-local": Suite("Module, one device, in a guest", "guest", ("hfi1tid", "rxe", "siw"),
                           lambda setup: kernel_contenders(setup, on_wire=False)),
-    "module-veth": Suite("Module, {veth}, in a guest", "guest", ("hfi1tid", "rxe", "siw"),
+    "module-veth": Suite("Module, {veth}, in a guest", "guest",
+                         ("hfi1tid", "notid", "rxe", "siw"),
                          lambda setup: kernel_contenders(setup, on_wire=True)),
     "embedded-local": Suite("Embedded, one host; UCX over shared memory", "host",
                             ("hfi1tid", "ucx"), embedded_local),
     "embedded-veth": Suite("Embedded, {veth}; UCX over TCP", "namespace",
-                           ("hfi1tid", "ucx"), embedded_veth),
+                           ("hfi1tid", "notid", "ucx", "tcp"), embedded_veth),
 }
