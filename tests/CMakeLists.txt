@@ -11,3 +11,8 @@ add_test(NAME sim-named COMMAND hfi1tid-sim named)
 # In two halves, for two cores.
 add_test(NAME sim-random-1 COMMAND hfi1tid-sim --seed 1 --count 5000 random)
 add_test(NAME sim-random-2 COMMAND hfi1tid-sim --seed 5001 --count 5000 random)
+
+# For scripts/bench --cliffs.
+find_package(Threads REQUIRED)
+add_executable(hfi1tid-load EXCLUDE_FROM_ALL bench/load.c)
+target_link_libraries(hfi1tid-load PRIVATE PkgConfig::IBVERBS Threads::Threads)

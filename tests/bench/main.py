@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Collection
 
+import cliffs
 import report
 import table
 import targets
@@ -77,21 +78,27 @@ def parse_options() -> argparse.Namespace:
     add("--no-offload", action="store_true", help="make the veth paths cut batches into packets")
     add("--loss", type=percentages, default="0", metavar="PERCENTS",
         help="of single packets, each way on the veth paths; 0,1 also shows what is kept at 1%%")
-    add("--runs", type=positive, default=5, help="per cell and contender (default: 5)")
-    add("--seconds", type=float, help="rough length of one run (default: 1; 0.3 in --table)")
+    add("--runs", type=positive, help="per cell and contender (default: 5; 3 in --cliffs)")
+    add("--seconds", type=float,
+        help="rough length of one run (default: 1; 0.3 in --table; 0.2 in --cliffs)")
     add("--table", action="store_true",
         help="time every row that has a target, and save the rows; the options above narrow it")
+    add("--cliffs", nargs="?", const=".", metavar="REGEX",
+        help="instead, time what perftest's defaults never reach, or the items that match")
     add("--report", type=Path, metavar="SVG",
         help="instead, print the saved rows as Markdown, and plot their bandwidth in that file")
     add("--incast", action="store_true",
         help="instead, time 32 embedded senders into one receiver (needs root)")
     add("--inside", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.table and any(options.loss):
-        parser.error("--table has no rows with loss")
+    if (options.table or options.cliffs) and any(options.loss):
+        parser.error("--table and --cliffs have no rows with loss")
+    if options.cliffs:
+        options.contenders = ["hfi1tid"]
     options.tests = options.tests or (TESTS if options.table else ["write_bw", "read_bw"])
     options.sizes = options.sizes or (targets.SIZES if options.table else [MIB])
-    options.seconds = options.seconds or (0.3 if options.table else 1.0)
+    options.seconds = options.seconds or (0.3 if options.table else 0.2 if options.cliffs else 1.0)
+    options.runs = options.runs or (3 if options.cliffs else 5)
     return options
 
 
@@ -154,6 +161,8 @@ def entry_command(place: str, options: argparse.Namespace) -> list[str]:
     if place == "guest":
         rows = len(options.loss) * sum(len(group) for link in links(options)
                                        for group in groups(link, options))
+        if options.cliffs:
+            rows = 30 * len(options.only)
         runs = rows * len(CONTENDERS) * (options.runs + 1)
         return [str(ROOT / "scripts/guest"), "--bare", "--no-build", "--no-debug",
                 "--timeout", str(round(300 + runs * (10 + 3 * options.seconds))), "--"]
@@ -178,16 +187,27 @@ def main() -> None:
         # Suites of one place share it, so the guest boots once.
         places = dict.fromkeys(SUITES[link.suite].place for link in chosen)
         build(places, options.contenders)
+        if options.cliffs:
+            subprocess.run(["cmake", "--build", ROOT / "build", "--target", "hfi1tid-load"],
+                           stdout=sys.stderr, check=True)
         for place in places:
             subprocess.run([*entry_command(place, options), sys.executable, "-B", __file__,
                             *sys.argv[1:], "--inside", place], check=True)
         return
     if options.inside == "guest":
         prepare_guest(options.contenders)
+    sound = True
     with tempfile.TemporaryDirectory() as scratch:
         for link in chosen:
-            if SUITES[link.suite].place == options.inside:
+            if SUITES[link.suite].place != options.inside:
+                continue
+            if options.cliffs:
+                sound &= cliffs.run_link(link, options.cliffs, options.runs,
+                                         options.seconds, Path(scratch))
+            else:
                 run_link(link, options, Path(scratch))
+    if not sound:
+        raise BenchError("some items failed")
 
 
 if __name__ == "__main__":

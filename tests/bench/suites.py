@@ -28,6 +28,7 @@ class Setup:
     mtu: int
     offload: bool
     scratch: Path
+    isolated: bool  # whether the module's ends have namespaces of their own
 
 
 def add_veth(driver: str, mtu: int, *, isolated: bool, offload: bool = True) -> tuple[End, End]:
@@ -127,7 +128,7 @@ def kernel_contenders(setup: Setup, on_wire: bool) -> list[Contender]:
         if name not in setup.contenders:
             continue
         # rxe works only in the initial namespace, and holds UDP 4791 there.
-        isolated = driver == "hfi1tid"
+        isolated = setup.isolated and driver == "hfi1tid"
         # On one device the MTU only sets the packet size, so all get the best.
         client, server = add_veth(name, setup.mtu if on_wire else JUMBO_MTU,
                                   isolated=isolated, offload=setup.offload)
@@ -166,9 +167,10 @@ class Suite:
     contenders: tuple[str, ...]
     set_up: Callable[[Setup], list[Contender]]
 
-    def lay_out(self, wanted: list[str], mtu: int, offload: bool, scratch: Path) -> list[Contender]:
+    def lay_out(self, wanted: list[str], mtu: int, offload: bool, scratch: Path,
+                isolated: bool = True) -> list[Contender]:
         names = [name for name in self.contenders if name in wanted]
-        return [each for each in self.set_up(Setup(names, mtu, offload, scratch))
+        return [each for each in self.set_up(Setup(names, mtu, offload, scratch, isolated))
                 if each.name in names]
 
     def heading(self, mtu: int, offload: bool) -> str:

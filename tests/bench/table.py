@@ -30,10 +30,9 @@ def iterations_for(cell: Cell, value: float, seconds: float) -> int:
     return max(MIN_ITERATIONS, min(most, round(rate * seconds)))
 
 
-def pilot(contender: Contender, cell: Cell, pilot_bytes: int) -> float:
-    """A short run, which also warms up."""
-    iterations = max(MIN_ITERATIONS, min(1000, pilot_bytes // cell.size))
-    return sample(contender, cell, iterations).value
+def pilot_iterations(cell: Cell, pilot_bytes: int) -> int:
+    """For a short run, which also warms up."""
+    return max(MIN_ITERATIONS, min(1000, pilot_bytes // cell.size))
 
 
 def time_cells(contenders: list[Contender], cells: list[Cell], runs: int, seconds: float,
@@ -51,7 +50,8 @@ def time_cells(contenders: list[Contender], cells: list[Cell], runs: int, second
                 if not each.can_run(cell) or each.name == "notid" and not uses_tid(cell, samples):
                     continue
                 if each.name not in pilots:
-                    pilots[each.name] = pilot(each, cell, pilot_bytes)
+                    pilot = sample(each, cell, pilot_iterations(cell, pilot_bytes))
+                    pilots[each.name] = pilot.value
                 taken = samples.setdefault(each.name, [])
                 if not each.has_verbs and cell != cells[0]:
                     taken.append(rows[cells[0]][each.name][turn])
