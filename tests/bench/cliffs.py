@@ -156,6 +156,8 @@ def load_items(rig: Rig) -> Iterator[Item]:
     large = 64 * KIB
     # The guest has 2 GiB for both ends.
     huge = 256 * MIB if rig.in_guest else GIB
+    # On one device of the module, both ends count.
+    idle = 5000 if rig.in_guest and not rig.ours.on_wire else 10000
     yield item("inline", 64, inlined=1)
     yield item("ibv_wr_* and extended CQ", 64, extended=1)
     yield item("unaligned", large, skew=1)
@@ -165,7 +167,7 @@ def load_items(rig: Rig) -> Iterator[Item]:
         yield item("4 threads", size, threads=4)
     yield replace(item(f"working set of {huge // MIB} MiB", large, span=huge), slow=True)
     for each, share in ((item("1,000 busy QPs", large, busy=1000), 0.8),
-                        (item("10,000 idle QPs", 4 * KIB, idle=10000), 0.9)):
+                        (item("10,000 idle QPs", 4 * KIB, idle=idle), 0.9)):
         target, meets = at_least(share)
         yield replace(each, target=target, meets=meets, slow=rig.in_guest)
     if not rig.in_guest:
