@@ -54,6 +54,8 @@ enum hfi1tid_burst_flags {
 	/* The transport, which is RC with neither. */
 	HFI1TID_UC = 1 << 10,
 	HFI1TID_UD = 1 << 11,
+	/* A message of one packet that is also an ACK, for the PSN in @msn. */
+	HFI1TID_ACKS = 1 << 12,
 };
 
 /* AETH syndromes. */

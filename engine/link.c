@@ -7,6 +7,21 @@
 #include "engine/ud.h"
 #include "engine/wire/wire.h"
 
+static void deliver_request(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
+{
+	if (burst->hdr.flags & HFI1TID_ACKS && hfi1tid_qp_sending(qp)) {
+		struct hfi1tid_burst ack;
+
+		ack.hdr = (struct hfi1tid_header){ HFI1TID_ACK,
+						   HFI1TID_AETH_ACK,
+						   .psn = burst->hdr.msn &
+							  HFI1TID_PSN_MASK };
+		hfi1tid_requester_receive(qp, &ack);
+	}
+	if (hfi1tid_qp_connected(qp))
+		hfi1tid_responder_receive(qp, burst);
+}
+
 static void deliver(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 {
 	u8 op = burst->hdr.op;
@@ -18,7 +33,7 @@ static void deliver(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 	else if (qp->transport == HFI1TID_UC)
 		hfi1tid_responder_receive_uc(qp, burst);
 	else if (op < HFI1TID_READ_RESP)
-		hfi1tid_responder_receive(qp, burst);
+		deliver_request(qp, burst);
 	else if (hfi1tid_qp_sending(qp))
 		hfi1tid_requester_receive(qp, burst);
 }

@@ -89,10 +89,11 @@ static struct news end(struct hfi1tid_tx *tx)
 
 static void announce(struct hfi1tid_qp *qp, struct news news)
 {
-	if (news.recv)
-		hfi1tid_cq_announce(qp->init.recv_cq, news.recv);
+	/* A request's event comes before that of the answer to it. */
 	if (news.send)
 		hfi1tid_cq_announce(qp->init.send_cq, news.send);
+	if (news.recv)
+		hfi1tid_cq_announce(qp->init.recv_cq, news.recv);
 	for (; news.events; news.events &= news.events - 1) {
 		enum hfi1tid_event event = __builtin_ctzll(news.events);
 

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
  * Where the program answers each message with one of its own, the ACK waits to
- * go behind that answer. This takes a packet out of each turn, and lets the
- * peer's program receive the answer while it polls for its completion.
+ * go within that answer. This halves the packets of each turn, and lets the
+ * peer's program receive the answer while it polls for its completion. As
+ * programs expect, the completion still comes first.
  */
 #include "engine/rc/rc.h"
+#include "engine/tid/tid.h"
 
 /* An ACK waits at most twice this, which is well short of a peer's probe. */
 #define HOLD_NS 2000000
@@ -12,6 +14,26 @@
 #define FIRST_PROOF 8U
 #define PROOF_GROWTH_BITS 4
 #define MAX_MISSES 3
+
+static bool can_carry_acks(const struct hfi1tid_qp *qp)
+{
+	if (qp->path.link == HFI1TID_LINK_UDP)
+		return qp->tid && qp->peer == HFI1TID_PEER_EXTENDED;
+	return qp->path.link == HFI1TID_LINK_SHARED;
+}
+
+/* Returns false if the ACK must go ahead of @request, by itself. */
+bool hfi1tid_hold_fits(struct hfi1tid_qp *qp,
+		       const struct hfi1tid_request *request)
+{
+	if (request->kind == HFI1TID_REQ_MESSAGE && request->num_psns == 1 &&
+	    !qp->resp.num_replies &&
+	    !(qp->tid && hfi1tid_tid_owes_read_data(qp)))
+		return true;
+
+	qp->resp.hold = (struct hfi1tid_hold){ .misses = qp->resp.hold.misses };
+	return false;
+}
 
 /* A whole message has arrived. */
 void hfi1tid_hold_begin(struct hfi1tid_qp *qp)
@@ -24,7 +46,7 @@ void hfi1tid_hold_begin(struct hfi1tid_qp *qp)
 	hold->active = hold->turns >=
 			       FIRST_PROOF
 				       << hold->misses * PROOF_GROWTH_BITS &&
-		       qp->path.link != HFI1TID_LINK_LOOP && qp->resp.ack_due;
+		       can_carry_acks(qp) && qp->resp.ack_due;
 	if (hold->active && !qp->deadline[HFI1TID_TIMER_HOLD]) {
 		hold->progress = false;
 		hfi1tid_timer_start(qp, HFI1TID_TIMER_HOLD, HOLD_NS);

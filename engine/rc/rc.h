@@ -132,9 +132,11 @@ void hfi1tid_responder_accept(struct hfi1tid_qp *qp, u32 num_psns, bool last);
 
 /* hold.c */
 void hfi1tid_hold_begin(struct hfi1tid_qp *qp);
+bool hfi1tid_hold_fits(struct hfi1tid_qp *qp,
+		       const struct hfi1tid_request *request);
 void hfi1tid_hold_timeout(struct hfi1tid_qp *qp);
 
-/* A request has been sent, and the ACK may follow. */
+/* A request has been sent, with the ACK if one was held. */
 static inline void hfi1tid_hold_end(struct hfi1tid_hold *hold)
 {
 	if (hold->our_turn)

@@ -177,6 +177,10 @@ static struct hfi1tid_header message_header(struct hfi1tid_qp *qp,
 		put_unaligned_be32(wqe->invalidate_key, &hdr.imm);
 	if (done + packets == request->num_psns)
 		hdr.flags |= HFI1TID_LAST | hfi1tid_wqe_end_flags(wqe);
+	if (qp->resp.hold.active) {
+		hdr.flags |= HFI1TID_ACKS;
+		hdr.msn = psn_prev(qp->resp.psn);
+	}
 	return hdr;
 }
 
@@ -216,6 +220,8 @@ static bool send_message(struct hfi1tid_tx *tx, struct hfi1tid_request *request,
 	if (sent < 0)
 		return false;
 
+	if (qp->resp.hold.active)
+		qp->resp.ack_due = false;
 	window->unasked += sent;
 	if (asks && (u32)sent == packets) {
 		window->unasked = 0;
@@ -298,6 +304,9 @@ static bool send_request(struct hfi1tid_tx *tx)
 	request = hfi1tid_request_at(qp, req->next);
 	if (request->status.syndrome)
 		return false;
+
+	if (unlikely(qp->resp.hold.active) && !hfi1tid_hold_fits(qp, request))
+		return true;
 
 	done = psn_span(request->psn, req->next_psn);
 	switch (request->kind) {

@@ -8,7 +8,8 @@
 #define BTH_VERSION 0x0f
 #define BTH_EXTENDED 0x01 /* byte 4 */
 #define BTH_BECN 0x40
-#define BTH_IP_ID 0x7f /* byte 8, between two hfi1tid ends */
+#define BTH_ACKS 0x40 /* byte 8, between two hfi1tid ends */
+#define BTH_IP_ID 0x3f
 #define BTH_ACK_REQ 0x80000000U /* word 2 */
 #define PKEY_NUMBER 0x7fff
 
@@ -273,7 +274,8 @@ static void build_fields(u8 *packet, const struct layout *at,
 
 u32 hfi1tid_wire_header_len(u8 op, u16 flags)
 {
-	return layout_of(opcode_of(op, flags))->len;
+	return layout_of(opcode_of(op, flags))->len +
+	       (flags & HFI1TID_ACKS ? sizeof(u32) : 0);
 }
 
 /* Writes the header of one packet of @burst. */
@@ -313,6 +315,10 @@ void hfi1tid_wire_build(u8 *packet, const struct hfi1tid_burst *burst,
 		packet[BTH_PSN] |= BTH_ACK_REQ >> 24;
 	build_fields(packet, at, hdr);
 
+	if (cut->flags & HFI1TID_ACKS) {
+		packet[BTH_PSN] |= BTH_ACKS;
+		put_unaligned_be32(hdr->msn, packet + at->len);
+	}
 	if (opcode == OP_CNP) {
 		packet[1] = 0;
 		packet[4] = BTH_BECN;
@@ -387,14 +393,18 @@ bool hfi1tid_wire_parse(const u8 *packet, u32 len, struct hfi1tid_burst *burst)
 {
 	struct hfi1tid_header *hdr = &burst->hdr;
 	const struct layout *at;
-	u32 overhead;
+	u32 header_len, overhead;
+	bool acks;
 
 	if (len < HFI1TID_BTH_LEN)
 		return false;
 
 	at = layout_of(packet[0]);
-	overhead =
-		at->len + (packet[1] >> BTH_PAD_SHIFT & 3) + HFI1TID_ICRC_LEN;
+	acks = packet[0] < OP_READ_RESP_FIRST || packet[0] == OP_SEND_ONLY_INV;
+	acks = acks && packet[4] & BTH_EXTENDED && packet[BTH_PSN] & BTH_ACKS;
+	header_len = at->len + (acks ? sizeof(u32) : 0);
+	overhead = header_len + (packet[1] >> BTH_PAD_SHIFT & 3) +
+		   HFI1TID_ICRC_LEN;
 	if (!at->len || len < overhead || (len > overhead && !at->payload) ||
 	    packet[1] & BTH_VERSION ||
 	    (get_unaligned_be16(packet + 2) & PKEY_NUMBER) != PKEY_NUMBER)
@@ -412,7 +422,11 @@ bool hfi1tid_wire_parse(const u8 *packet, u32 len, struct hfi1tid_burst *burst)
 		hdr->flags |= HFI1TID_ACK_REQ;
 	hdr->dest_qp = get_unaligned_be32(packet + 4) & HFI1TID_QPN_MASK;
 	hdr->len = len - overhead;
-	burst->data = hfi1tid_cursor_flat(packet + at->len, hdr->len);
+	burst->data = hfi1tid_cursor_flat(packet + header_len, hdr->len);
+	if (acks) {
+		hdr->flags |= HFI1TID_ACKS;
+		hdr->msn = get_unaligned_be32(packet + at->len);
+	}
 
 	parse_fields(packet, at, hdr);
 	return !hfi1tid_opcode_is_tid(packet[0]) ||

@@ -126,7 +126,7 @@ def test_perftest(setup, stack, op, measure):
 def test_perftest_options(setup, stack, command):
     program, *options = command.split()
     # Few enough that a socket holds them all: UD and UC do not wait for the receiver.
-    size, iterations = 1000, 20
+    size, iterations = 1000, 300 if "lat" in program else 20
     output, _ = setup.run(stack, program, "-F", "-n", iterations, "-s", size, *options,
                           payload=size * iterations)
     total = iterations * (64 if "-q" in options else 1)

@@ -83,6 +83,6 @@ struct named_test {
 };
 
 extern const struct named_test wire_tests[], stale_tests[], loss_tests[],
-	resource_tests[], congestion_tests[];
+	resource_tests[], congestion_tests[], hold_tests[];
 
 #endif

@@ -172,63 +172,6 @@ static void small_passes_large(void)
 	       large->model.sends_done < large->model.num_ops);
 }
 
-/* Returns how many ACKs went ahead of the answer to their message. */
-static u32 play_ping_pong(struct endpoint *end, u32 turns, struct trap *acks)
-{
-	u32 early = 0, seen;
-
-	for (; turns--; end = end->peer) {
-		post(end, SEND, .length = 8);
-		seen = acks->seen;
-		run_for(20 * USEC);
-		early += acks->seen != seen &&
-			 end->model.sends_done == end->model.num_ops;
-	}
-	return early;
-}
-
-static void ack_waits_for_answer(void)
-{
-	struct endpoint *end = connect_tid_pair();
-	struct trap acks = { HFI1TID_ACK };
-
-	set_trap(&acks);
-	expect(play_ping_pong(end, 20, &acks));
-	expect(!play_ping_pong(end, 20, &acks));
-
-	/* With no answer it goes by itself, and the next ones do not wait. */
-	expect(end->peer->model.sends_done < end->peer->model.num_ops);
-	run_for(5 * MSEC);
-	expect(end->peer->model.sends_done == end->peer->model.num_ops &&
-	       !counted(end->peer, PROBES));
-	expect(play_ping_pong(end, 40, &acks) >= 20);
-}
-
-static void held_ack_outlives_its_qp(void)
-{
-	struct endpoint *end = connect_tid_pair();
-	struct trap acks = { HFI1TID_ACK };
-
-	set_trap(&acks);
-	play_ping_pong(end, 41, &acks);
-	expect(end->model.sends_done < end->model.num_ops);
-	destroy_qp(end->peer);
-	run_until_idle();
-	expect(!end->model.stopped);
-}
-
-static void held_ack_precedes_failure(void)
-{
-	struct endpoint *end = connect_tid_pair();
-	struct trap acks = { HFI1TID_ACK };
-
-	set_trap(&acks);
-	play_ping_pong(end, 41, &acks);
-	post(end->peer, SEND, .length = 8, .bad_key = BAD_LKEY);
-	run_until_idle();
-	expect(end->peer->model.stopped && !end->model.stopped);
-}
-
 const struct named_test congestion_tests[] = {
 	{ "incast-32", incast_32 },
 	{ "incast-1000", incast_1000 },
@@ -236,8 +179,5 @@ const struct named_test congestion_tests[] = {
 	{ "marks-pace-senders", marks_pace_senders },
 	{ "ccti-rises-and-decays", ccti_rises_and_decays },
 	{ "small-passes-large", small_passes_large },
-	{ "ack-waits-for-answer", ack_waits_for_answer },
-	{ "held-ack-outlives-its-qp", held_ack_outlives_its_qp },
-	{ "held-ack-precedes-failure", held_ack_precedes_failure },
 	{},
 };
