@@ -7,6 +7,7 @@
 #include <libgen.h>
 #include <net/if.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -159,15 +160,24 @@ static _Noreturn void execute(char **argv)
 	err(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "%s", argv[0]);
 }
 
-/* Returns the child's wait status. The terminal signals it by itself. */
+/* A terminal signals the child by itself, but its hang-up only a session leader. */
+static bool is_for_child(const siginfo_t *info)
+{
+	if (info->si_code == SI_KERNEL)
+		return (info->si_signo == SIGHUP ||
+			info->si_signo == SIGCONT) &&
+		       getsid(0) == getpid();
+	return info->si_signo != SIGCHLD;
+}
+
+/* Returns the child's wait status. */
 static int forward_signals(pid_t child, const sigset_t *signals)
 {
 	siginfo_t info;
 	int status;
 
 	while (waitpid(child, &status, WNOHANG) != child)
-		if (sigwaitinfo(signals, &info) > 0 &&
-		    info.si_signo != SIGCHLD && info.si_code != SI_KERNEL)
+		if (sigwaitinfo(signals, &info) > 0 && is_for_child(&info))
 			kill(child, info.si_signo);
 	return status;
 }

@@ -41,6 +41,18 @@ def test_signal_reaches_the_program(prefix, number):
         assert process.wait() == 7
 
 
+def test_hang_up_of_the_terminal_reaches_the_program(prefix):
+    terminal, line = os.openpty()
+    script = "trap 'exit 7' HUP; echo ready; while :; do sleep 0.01; done"
+    # A session leader that opens a terminal comes under its control.
+    with Process("sh", "-c", 'exec "$@" <"$0"', os.ttyname(line),
+                 *prefix, "sh", "-c", script) as process:
+        os.close(line)
+        wait_until(lambda: process.output, "the trap to be set")
+        os.close(terminal)
+        assert process.wait() == 7
+
+
 def test_stats_are_written_even_if_the_program_is_killed(namespace, tmp_path):
     stats = tmp_path / "stats"
     attempt(*hosted(namespace, "--stats", stats), "sh", "-c", "kill -KILL $$")
