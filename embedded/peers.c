@@ -98,12 +98,23 @@ static bool is_our_user(int sock)
 	       peer.uid == geteuid();
 }
 
+/*
+ * The CM calls under the receive lock, and may be calling its own thread. So it
+ * does not wait for room in a listener's queue: it repeats what gets lost.
+ */
+static int socket_type(enum peer_request request)
+{
+	bool cm = request == PEER_CM_LINK || request == PEER_CM_REQUEST;
+
+	return SOCK_SEQPACKET | (cm ? SOCK_NONBLOCK : 0);
+}
+
 /* Returns the connected socket. @fd goes along, unless it is -1. */
 int peers_call_name(struct device *dev, struct peer_name name,
 		    enum peer_request request, u32 arg, int fd)
 {
 	struct hello hello = { request, dev->peers.slot, arg };
-	int sock = open_name(name, SOCK_SEQPACKET, connect_to);
+	int sock = open_name(name, socket_type(request), connect_to);
 	int err = -ECONNREFUSED;
 
 	if (sock < 0)

@@ -184,10 +184,12 @@ static int execute(struct cm_channel *channel, const void *data, size_t len)
 int cm_channel_write(int fd, const void *data, size_t len)
 {
 	struct cm_channel *channel;
+	ssize_t tokens = 1;
 	char token;
 	int err;
 
-	for (;;) {
+	/* After the end of the pipe, @fd may already name another channel. */
+	while (tokens > 0) {
 		control_lock();
 		channel = cm_channel_find(fd);
 		if (channel)
@@ -196,15 +198,16 @@ int cm_channel_write(int fd, const void *data, size_t len)
 			err = file_is_ours(fd) ? -EINVAL : -EBADF;
 		control_unlock();
 
-		if (err == -ENOMSG) {
-			if (read(fd, &token, 1) >= 0 || errno == EBADF)
-				continue;
-			return -errno;
-		}
-		if (err != -EBADF)
+		if (err == -EBADF)
+			break;
+		if (err != -ENOMSG)
 			return err ?: (int)len;
 
-		pause();
-		return -EINTR;
+		tokens = read(fd, &token, 1);
+		if (tokens < 0 && errno != EBADF)
+			return -errno;
 	}
+
+	pause();
+	return -EINTR;
 }

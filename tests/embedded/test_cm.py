@@ -208,6 +208,21 @@ def test_requests_beyond_the_backlog_come_again(client, server):
 
 
 @local_only
+def test_listener_that_takes_no_calls_holds_nobody_up(client, server, joined_namespaces):
+    joined_namespaces[1].run("sh", "-c", "echo 4 > /proc/sys/net/core/somaxconn")
+    server.channel.listener(SERVER, PORT)
+    requesters = [client.channel.requester(SERVER, PORT) for _ in range(100)]
+    pid = server.process.call(os.getpid)
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        os.waitid(os.P_PID, pid, os.WSTOPPED)
+        client.process.call(cm.connect_all, requesters)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    server.channel.expect("CONNECT_REQUEST")
+
+
+@local_only
 def test_descriptor_is_readable_only_with_an_event(client):
     first, second = client.channel, client.process.call(cm.Channel)
     with fails(errno.EAGAIN):

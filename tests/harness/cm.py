@@ -164,3 +164,8 @@ class Id(Resident):
         _call("init_qp_attr", self.raw, attr, byref(c_int()))
         names = "path_mtu rq_psn sq_psn dest_qp_num traffic_class timeout retry_cnt rnr_retry"
         return dict(zip(names.split(), struct.unpack_from("8xI8x3I46xB51x3B", bytes(attr))))
+
+
+def connect_all(requesters):
+    for requester in requesters:
+        requester.connect(b"")
