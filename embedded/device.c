@@ -10,6 +10,7 @@
 #include "device.h"
 #include "guard.h"
 #include "kernel-abi/hfi1tid-environ.h"
+#include "process.h"
 
 #define STATS_SIZE (HFI1TID_STATS_ROWS * sizeof(struct hfi1tid_stats_row))
 
@@ -120,6 +121,7 @@ static int start(struct device *dev)
 {
 	int err;
 
+	process_take_ownership();
 	guard_install();
 	err = open_descriptors(dev);
 	if (!err)
@@ -160,7 +162,7 @@ int device_get(struct device **dev)
 			hfi1tid_host_free_ring(new, sizeof(*new));
 			return err;
 		}
-		WRITE_ONCE(running_device, new);
+		smp_store_release(&running_device, new);
 	}
 
 	running_device->users++;
@@ -174,6 +176,7 @@ void device_put(struct device *dev)
 		return;
 
 	WRITE_ONCE(running_device, NULL);
+	exit_wait_for_threads();
 	progress_stop(dev);
 	close_descriptors(dev);
 	hfi1tid_dev_cleanup(&dev->engine);

@@ -69,6 +69,10 @@ void device_leave(struct device *dev, const u8 *gid);
 
 void trace_open(struct device *dev);
 
+/* exit.c */
+void exit_wait_for_threads(void);
+void exit_forget_threads(void);
+
 /* Says what is wrong with the user's set-up, and returns @err. */
 int complain(int err, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

@@ -5,6 +5,7 @@
 #include "copy.h"
 #include "guard.h"
 #include "libc.h"
+#include "process.h"
 
 struct access {
 	sigjmp_buf escape;
@@ -101,7 +102,7 @@ void guard_install(void)
 bool guard_owns(int signo)
 {
 	return (signo == SIGSEGV || signo == SIGBUS) &&
-	       smp_load_acquire(&installed);
+	       smp_load_acquire(&installed) && process_is_owner();
 }
 
 int guard_sigaction(int signo, const struct sigaction *action,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <rdma/ib_user_ioctl_verbs.h>
 
+#include "embedded/process.h"
 #include "uverbs.h"
 
 #define EVENT_SIZE sizeof(struct ib_uverbs_comp_event_desc)
@@ -129,9 +130,14 @@ int cmd_destroy_cq(struct command *cmd)
 void cq_idle_poll(u64 cookie)
 {
 	struct cq *cq = (struct cq *)(uintptr_t)cookie;
+	int state;
 
-	if (is_running(cq->engine.dev))
-		progress_poll(to_device(cq->engine.dev));
+	if (!is_running(cq->engine.dev))
+		return;
+
+	state = cancellation_hold();
+	progress_poll(to_device(cq->engine.dev));
+	cancellation_restore(state);
 }
 
 /* The program may now sleep, however busily it has been polling. */
@@ -139,13 +145,16 @@ void cq_arm(u64 cookie)
 {
 	struct cq *cq = (struct cq *)(uintptr_t)cookie;
 	struct progress *progress = &to_device(cq->engine.dev)->progress;
+	int state;
 
 	if (!is_running(cq->engine.dev) || !cq->object.channel ||
 	    xchg(&cq->armed, 1))
 		return;
 
 	atomic_inc_return(&progress->armed_cqs);
+	state = cancellation_hold();
 	progress_rouse(progress, THREAD_STANDING_BY);
+	cancellation_restore(state);
 }
 
 void hfi1tid_host_cq_notify(struct hfi1tid_cq *engine)

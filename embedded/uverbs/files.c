@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "embedded/process.h"
 #include "pipe.h"
 
 /* The kernel's default ceiling. Only the pages in use take memory. */
@@ -12,13 +13,11 @@ static int cancel_state;
 static struct list_head all_files = { &all_files, &all_files };
 /* Read without the lock, by each close() of the program. */
 static struct file *files[MAX_FDS];
-static pid_t owner;
 
-/* A thread that was cancelled in one of our system calls would keep the lock. */
 void control_lock(void)
 {
 	pthread_mutex_lock(&lock);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	cancel_state = cancellation_hold();
 }
 
 void control_unlock(void)
@@ -26,7 +25,7 @@ void control_unlock(void)
 	int state = cancel_state;
 
 	pthread_mutex_unlock(&lock);
-	pthread_setcancelstate(state, NULL);
+	cancellation_restore(state);
 }
 
 static void before_fork(void)
@@ -51,6 +50,8 @@ static void after_fork_in_child(void)
 		close_fd(&file->private_fd);
 	}
 	INIT_LIST_HEAD(&all_files);
+	process_take_ownership();
+	exit_forget_threads();
 	device_after_fork(true);
 	control_unlock();
 }
@@ -61,22 +62,6 @@ static __attribute__((constructor)) void watch_forks(void)
 	pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
-/*
- * A program may exit as soon as it sees a completion, while our thread has
- * yet to send the ACK for it. That is done before the receive lock is dropped.
- */
-static __attribute__((destructor)) void finish_receiving(void)
-{
-	if (pthread_mutex_trylock(&lock))
-		return;
-	if (running_device &&
-	    progress_lock_at_exit(&running_device->progress)) {
-		cm_hang_up_all(running_device);
-		hfi1tid_unlock(&running_device->progress.receive_lock);
-	}
-	pthread_mutex_unlock(&lock);
-}
-
 int file_install(struct file *file, int fd, void (*release)(struct file *file))
 {
 	if (fd >= MAX_FDS)
@@ -85,7 +70,7 @@ int file_install(struct file *file, int fd, void (*release)(struct file *file))
 	file->fd = fd;
 	file->release = release;
 	list_add(&file->list, &all_files);
-	WRITE_ONCE(owner, getpid());
+	process_take_ownership();
 	WRITE_ONCE(files[fd], file);
 	return 0;
 }
@@ -115,11 +100,10 @@ int file_open_pipe(struct file *file, void (*release)(struct file *file))
 	return err;
 }
 
-/* A child of vfork() shares our memory, but has its own descriptors. */
 bool file_is_ours(int fd)
 {
 	return fd >= 0 && fd < MAX_FDS && READ_ONCE(files[fd]) &&
-	       getpid() == READ_ONCE(owner);
+	       process_is_owner();
 }
 
 /* A file's kind is told by how it is released. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <rdma/ib_user_ioctl_verbs.h>
 
+#include "embedded/process.h"
 #include "uverbs.h"
 
 /* The three structures that hold a QP's capacities name them alike. */
@@ -161,9 +162,15 @@ int cmd_destroy_qp(struct command *cmd)
 void qp_doorbell(u64 cookie)
 {
 	struct hfi1tid_qp *qp = (struct hfi1tid_qp *)(uintptr_t)cookie;
+	int state;
 
-	if (is_running(qp->dev) && hfi1tid_qp_run(qp, HFI1TID_RUN_BUDGET))
+	if (!is_running(qp->dev))
+		return;
+
+	state = cancellation_hold();
+	if (hfi1tid_qp_run(qp, HFI1TID_RUN_BUDGET))
 		hfi1tid_host_schedule(qp);
+	cancellation_restore(state);
 }
 
 void hfi1tid_host_qp_event(struct hfi1tid_qp *engine, enum hfi1tid_event event)

@@ -4,6 +4,7 @@ import ctypes
 import faulthandler
 import resource
 import signal
+import subprocess
 
 import pytest
 
@@ -58,6 +59,8 @@ def test_programs_own_faults_reach_its_own_handler(spawn, handler):
     exercise(side, SMALL)
     if handler == "after":
         program.call(faulthandler.enable)
+    # Python's child of vfork() resets the handlers, which must not reach its parent's.
+    program.call(subprocess.check_call, ["true"])
 
     transfer = side.transfer(Op.WRITE)
     lose(transfer, transfer.local[0], Status.LOC_PROT_ERR)
