@@ -56,17 +56,18 @@ static int attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	return ret;
 }
 
-/* Leaving fails only if the netdev has dropped its groups already. */
+/*
+ * The core holds the QP once for each LID that it was attached under, and lets
+ * go only if this succeeds. So it must, though the QP has left the group under
+ * another LID, or the netdev has dropped its groups.
+ */
 static int detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
-	int ret;
-
 	rtnl_lock();
-	ret = hfi1tid_mcast_detach(&to_hqp(ibqp)->engine, gid->raw);
-	if (ret > 0)
+	if (hfi1tid_mcast_detach(&to_hqp(ibqp)->engine, gid->raw) > 0)
 		set_membership(ibqp, gid, false);
 	rtnl_unlock();
-	return min(ret, 0);
+	return 0;
 }
 
 const struct ib_device_ops hfi1tid_mcast_ops = {
