@@ -223,14 +223,33 @@ static void count_followers(struct hfi1tid_ib_mr *hmr)
 	}
 }
 
-/* As with an adapter, the caller has invalidated the MR since its last use. */
+/*
+ * A caller may map an MR anew and only then post the invalidation of its last
+ * key, as iSER does. The page list changes at once, so that key must die now.
+ */
+static int revoke_last_key(struct hfi1tid_mr *mr)
+{
+	/* It is held for one copy with BH off, so by another CPU or under us. */
+	while (!hfi1tid_table_hide(&mr->pd->dev->mrs, mr->key)) {
+		if (in_hardirq())
+			return -EBUSY;
+		cpu_relax();
+	}
+	return 0;
+}
+
 static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count,
 		     unsigned int *sg_offset)
 {
 	struct hfi1tid_ib_mr *hmr = to_hmr(ibmr);
+	int err;
 
 	if (ibmr->page_size < SZ_4K || !is_power_of_2(ibmr->page_size))
 		return -EINVAL;
+
+	err = revoke_last_key(&hmr->engine);
+	if (err)
+		return err;
 
 	hmr->num_pages = 0;
 	count = ib_sg_to_pages(ibmr, sg, count, sg_offset, add_page);
