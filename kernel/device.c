@@ -145,6 +145,7 @@ static int start(struct hfi1tid_ib_dev *hdev, struct net *net)
 	if (err)
 		goto cleanup_engine;
 
+	netdev_hold(hdev->netdev, &hdev->netdev_hold, GFP_KERNEL);
 	INIT_IB_EVENT_HANDLER(&hdev->gid_watch, &hdev->ibdev, watch_gids);
 	ib_register_event_handler(&hdev->gid_watch);
 	return 0;
@@ -165,6 +166,7 @@ static void stop(struct ib_device *ibdev)
 	hfi1tid_udp_close(&hdev->udp);
 	hfi1tid_dev_cleanup(&hdev->engine);
 	free_percpu(hdev->counters);
+	netdev_put(hdev->netdev, &hdev->netdev_hold);
 }
 
 static const struct ib_device_ops device_ops = {
@@ -231,6 +233,8 @@ int hfi1tid_device_add(const char *name, struct net_device *netdev,
 
 	/* With no DMA device, the core pins pages and maps them for nobody. */
 	err = ib_register_device(&hdev->ibdev, name, NULL);
+	if (err == -ENFILE) /* the core's word for a name that is taken */
+		err = -EEXIST;
 	if (err)
 		goto dealloc;
 	return 0;

@@ -22,8 +22,9 @@ struct hfi1tid_ib_dev {
 	struct hfi1tid_counters __percpu *counters;
 	atomic_t num_ahs;
 	struct ib_event_handler gid_watch;
-	/* Held by the RDMA core for as long as the device exists. */
+	/* The core lets go of it while the port can still be queried. */
 	struct net_device *netdev;
+	netdevice_tracker netdev_hold;
 	bool port_active; /* as last announced; under the RTNL */
 };
 
