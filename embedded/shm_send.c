@@ -29,18 +29,16 @@ static void mark_blocked(struct device *dev, struct shm_sender *sender,
 				   __ATOMIC_SEQ_CST);
 }
 
-static void wake_blocked(struct device *dev, struct shm_sender *sender)
+/* One at a time: the first may well fill the ring again. */
+static void wake_first_blocked(struct device *dev, struct shm_sender *sender)
 {
-	struct device_qp *qp, *next;
+	struct device_qp *qp =
+		list_first_entry(&sender->blocked, struct device_qp, blocked);
 
+	list_del_init(&qp->blocked);
+	hfi1tid_host_schedule(&qp->engine);
 	if (list_empty(&sender->blocked))
-		return;
-
-	list_for_each_entry_safe(qp, next, &sender->blocked, blocked) {
-		list_del_init(&qp->blocked);
-		hfi1tid_host_schedule(&qp->engine);
-	}
-	mark_blocked(dev, sender, false);
+		mark_blocked(dev, sender, false);
 }
 
 /* What is sent from now on is lost, and the QPs time out. */
@@ -49,7 +47,8 @@ static void disconnect(struct device *dev, struct shm_sender *sender)
 	progress_unwatch(&dev->progress, &sender->watch);
 	munmap(sender->ring, sizeof(*sender->ring));
 	sender->ring = NULL;
-	wake_blocked(dev, sender);
+	while (!list_empty(&sender->blocked))
+		wake_first_blocked(dev, sender);
 }
 
 static void hear_receiver(struct device *dev, struct watch *watch)
@@ -175,12 +174,12 @@ static bool unblock(struct device *dev, struct shm_sender *sender,
 	}
 	has_waiters = has_waiters && has_room(sender, HFI1TID_MAX_BURST);
 	if (has_waiters)
-		wake_blocked(dev, sender);
+		wake_first_blocked(dev, sender);
 	hfi1tid_unlock(&sender->lock);
 	return has_waiters;
 }
 
-/* Schedules the QPs whose ring has room again; returns true if there were any. */
+/* Schedules a QP for each ring that has room again; returns true if any had. */
 bool shm_unblock(struct device *dev, bool before_sleep)
 {
 	bool woken = false;
