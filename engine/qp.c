@@ -6,6 +6,7 @@
 
 /* Requests under way at once. WQEs beyond them wait in the shared ring. */
 #define MAX_OPEN_REQUESTS 128U
+#define LEFTOVER_RUNS 64
 
 static bool cap_is_valid(const struct hfi1tid_qp_cap *cap)
 {
@@ -108,13 +109,28 @@ void hfi1tid_qp_stop(struct hfi1tid_qp *qp, enum hfi1tid_qp_state state)
 	memset(qp->deadline, 0, sizeof(qp->deadline));
 }
 
+/*
+ * Programs post datagrams and destroy the QP without waiting, since an adapter
+ * would have sent them. So what was left to a worker gets its turn first.
+ */
+static void send_leftovers(struct hfi1tid_qp *qp)
+{
+	int runs = LEFTOVER_RUNS;
+
+	if (hfi1tid_qp_reliable(qp))
+		hfi1tid_qp_send_held_ack(qp);
+	else
+		while (runs-- && hfi1tid_qp_run(qp, HFI1TID_RUN_BUDGET))
+			hfi1tid_host_relax();
+}
+
 /* Drops all work without completions, and disconnects. Takes the lock. */
 void hfi1tid_qp_reset(struct hfi1tid_qp *qp)
 {
 	struct hfi1tid_tid *tid = qp->tid;
 	bool had_path;
 
-	hfi1tid_qp_send_held_ack(qp);
+	send_leftovers(qp);
 	hfi1tid_lock(&qp->lock);
 	had_path = qp->path.link != HFI1TID_LINK_NONE;
 	memset(&qp->attr, 0, sizeof(qp->attr));

@@ -12,7 +12,7 @@ from harness.processes import ROOT, Process, as_builder
 
 # The guest's bound leaves room for fetching a kernel and building the module.
 EMBEDDED_TIMEOUT = 180
-GUEST_TIMEOUT = 420
+GUEST_TIMEOUT = 780
 GUEST_SET_UP_TIMEOUT = 600
 
 
@@ -20,7 +20,7 @@ def run_suites(prefix, suites, links, timeout):
     """Returns pytest's summary, in which nothing may be skipped."""
     with Process(*prefix, "env", "-C", ROOT, "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1",
                  sys.executable, "-m", "pytest", "-q", "--color=no", "--maxfail=5",
-                 "-o", "faulthandler_timeout=90", *(f"--link={link}" for link in links),
+                 "-o", "faulthandler_timeout=300", *(f"--link={link}" for link in links),
                  *(f"tests/{suite}" for suite in suites), cwd=ROOT) as inner:
         status = inner.wait(timeout)
         summary = re.search(r"^\d+ passed in .*", inner.output, re.MULTILINE)

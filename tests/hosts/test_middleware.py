@@ -125,6 +125,7 @@ def test_several_connections(ends, program, options):
         assert "data transfers complete" in output and "return status 0" in output
 
 
+@pytest.mark.one_kernel
 def test_mckey(ends):
     command = "stdbuf", "-oL", "mckey", "-m", GROUP, "-C", 10, "-S", 1000, "-b"
     for output in ends.run([*command, ends.server], [*command, ends.addresses[0][4], "-s"],
@@ -132,6 +133,7 @@ def test_mckey(ends):
         assert "data transfers complete" in output and "return status 0" in output
 
 
+@pytest.mark.one_kernel
 def test_rstream(ends):
     command = "rstream", "-T", "verify", "-T", "blocking", "-S", 100000, "-C", 5, "-I", 1
     for output in ends.run(command, [*command, "-s", ends.server], payload=1000000):
@@ -139,6 +141,7 @@ def test_rstream(ends):
 
 
 @pytest.mark.parametrize("test", ["send_lat", "write_bw"])
+@pytest.mark.one_kernel
 def test_perftest(ends, test):
     command = f"ib_{test}", "-R", "-F", "-s", 65536, "-n", 10
     output, _ = ends.run([*command, "-d", ends.devices[1]],
@@ -146,6 +149,7 @@ def test_perftest(ends, test):
     assert re.search(r"^ *65536 +10 ", output, re.MULTILINE), output
 
 
+@pytest.mark.one_kernel
 def test_qperf(ends):
     output, _ = ends.run(["qperf"], ["qperf", ends.server, "-cm1", "-t", 1, "-to", 30, "-m", 4096,
                                      "rc_lat", "rc_rdma_read_bw", "quit"],
@@ -155,6 +159,7 @@ def test_qperf(ends):
 
 # With -d the server would take the client's device. rc_v is rc_verbs, set up over ud_verbs.
 @pytest.mark.parametrize("transport", ["rc_v", "ud_verbs"])
+@pytest.mark.one_kernel
 def test_ucx_perftest(ends, transport):
     def command(end):
         return ["env", f"UCX_NET_DEVICES={ends.devices[end]}:1", f"UCX_TLS={transport}",
@@ -166,6 +171,7 @@ def test_ucx_perftest(ends, transport):
 
 
 @pytest.mark.parametrize("endpoint, suffix", [("msg", ""), ("dgram", "-dgram")])
+@pytest.mark.one_kernel
 def test_fi_pingpong(ends, endpoint, suffix):
     def command(end):
         return ["fi_pingpong", "-p", "verbs", "-e", endpoint, "-d", ends.devices[end] + suffix,
