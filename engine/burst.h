@@ -104,6 +104,7 @@ struct hfi1tid_tid_header {
 	/* Of data and RESYNC: see struct hfi1tid_source. */
 	u32 serial;
 	u32 begun_psn;
+	u32 echo;
 };
 
 struct hfi1tid_burst {

@@ -245,7 +245,7 @@ static bool spend_retry(struct hfi1tid_qp *qp, enum hfi1tid_cause cause)
 	}
 
 	hfi1tid_qp_count(qp, HFI1TID_CNT_RETRIES, 1);
-	hfi1tid_probe_note_loss(qp);
+	hfi1tid_probe_expect_loss(qp);
 	qp->req.retries--;
 	return true;
 }

@@ -10,7 +10,8 @@
 
 /*
  * Each expiry of the timer takes the CPU from the program, so the short floor
- * holds only for a number of expiries after a loss.
+ * holds only for a number of expiries after a loss, or after TID RDMA has
+ * started on a path that it knows nothing of.
  */
 #define QUIET_FLOOR_NS 8000000U
 #define LOSSY_FLOOR_NS 500000U
@@ -45,8 +46,9 @@ void hfi1tid_probe_sample(struct hfi1tid_probe *probe)
 	hfi1tid_probe_hasten(probe);
 }
 
-void hfi1tid_probe_note_loss(struct hfi1tid_qp *qp)
+void hfi1tid_probe_expect_loss(struct hfi1tid_qp *qp)
 {
+	qp->req.probe.hastened |= !qp->req.probe.lossy;
 	qp->req.probe.lossy = LOSSY_EXPIRIES;
 }
 

@@ -91,7 +91,7 @@ static inline u16 hfi1tid_wqe_end_flags(const struct hfi1tid_send_wqe *wqe)
 void hfi1tid_probe_time(struct hfi1tid_qp *qp, enum hfi1tid_mark_kind kind,
 			u32 mark);
 void hfi1tid_probe_sample(struct hfi1tid_probe *probe);
-void hfi1tid_probe_note_loss(struct hfi1tid_qp *qp);
+void hfi1tid_probe_expect_loss(struct hfi1tid_qp *qp);
 void hfi1tid_probe_suspend(struct hfi1tid_qp *qp);
 void hfi1tid_probe_watch(struct hfi1tid_qp *qp);
 void hfi1tid_probe_timeout(struct hfi1tid_qp *qp);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* OPFN: the ends trade their TID parameters in a compare-and-swap. */
+#include "engine/rc/rc.h"
 #include "engine/tid/tid.h"
 
 #define OPFN_ADDRESS (~0ULL)
@@ -102,6 +103,7 @@ u64 hfi1tid_opfn_requested(struct hfi1tid_qp *qp, u64 params)
 
 void hfi1tid_opfn_replied(struct hfi1tid_qp *qp, u64 params)
 {
+	hfi1tid_probe_expect_loss(qp);
 	qp->tid->opfn = adopt(qp, params) ? HFI1TID_OPFN_AGREED :
 					    HFI1TID_OPFN_REFUSED;
 }

@@ -81,7 +81,7 @@ void hfi1tid_tid_receive_read_data(struct hfi1tid_qp *qp,
 		return;
 
 	if (serial_before(sink->heard.serial, burst->tid.serial))
-		hfi1tid_probe_note_loss(qp);
+		hfi1tid_probe_expect_loss(qp);
 	err = hfi1tid_sink_receive(sink, burst, &cause);
 	if (err == -EFAULT && hfi1tid_requester_acked(qp, oldest_psn, true))
 		hfi1tid_request_fail(qp, hfi1tid_request_find(qp, oldest_psn),

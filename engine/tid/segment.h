@@ -84,6 +84,7 @@ struct hfi1tid_sink_segment {
 	struct hfi1tid_grant grant;
 	struct hfi1tid_tid_claim claim;
 	bool grant_due;
+	bool reported;
 };
 
 struct hfi1tid_sink {
@@ -140,6 +141,7 @@ struct hfi1tid_source_segment {
  * Every packet that a source sends, for the first time or again, has the next
  * serial. The sink's feedback thus tells what is in flight and what was lost.
  * A packet also names the newest segment begun: up to that, a gap is a loss.
+ * And it echoes the newest feedback, so the sink knows which reports are in.
  */
 struct hfi1tid_source {
 	u32 serial;
@@ -150,6 +152,9 @@ struct hfi1tid_source {
 	/* Of the packets heard of since @round_start, how many were lost. */
 	u32 round_start;
 	int round_lost;
+	/* The window before it was halved, and the net loss that speaks for that. */
+	struct hfi1tid_window undo;
+	int evidence;
 	bool overdraft; /* one packet may exceed the window */
 	u8 op;
 	u32 access;

@@ -158,10 +158,23 @@ static void repeat_grant(struct hfi1tid_sink *sink,
 }
 
 /*
- * Repeats the grant of each segment that was begun and is not whole, so the
- * next report makes up for a lost one. A poll gets one answer at least.
+ * The source repairs older segments first. So if it has had the last report of
+ * one, or a later report, and has moved on, what is still missing is lost anew.
  */
-static void report(struct hfi1tid_sink *sink, const struct hfi1tid_burst *burst)
+static bool has_news(const struct hfi1tid_sink_segment *segment, bool is_older,
+		     const struct hfi1tid_burst *burst)
+{
+	return !segment->reported || burst->hdr.flags & HFI1TID_POLL ||
+	       (is_older &&
+		!serial_before(burst->tid.echo, segment->grant.heard.serial));
+}
+
+/*
+ * Repeats the grant of @burst's segment, number @own, and of the others
+ * begun of which there is news. A poll gets one answer at least.
+ */
+static void report(struct hfi1tid_sink *sink, const struct hfi1tid_burst *burst,
+		   u32 own)
 {
 	bool owed = burst->hdr.flags & HFI1TID_POLL;
 	u32 index;
@@ -169,13 +182,18 @@ static void report(struct hfi1tid_sink *sink, const struct hfi1tid_burst *burst)
 	for (index = sink->head; index != sink->tail; index++) {
 		struct hfi1tid_sink_segment *segment =
 			hfi1tid_sink_at(sink, index);
+		bool begun =
+			!psn_before(burst->tid.begun_psn, segment->grant.psn);
 
 		if (is_complete(segment))
 			continue;
-		if (!owed &&
-		    psn_before(burst->tid.begun_psn, segment->grant.psn))
+		if (!begun && !owed)
 			break;
-		repeat_grant(sink, segment);
+		if (index == own ||
+		    has_news(segment, index - sink->head < own - sink->head,
+			     burst))
+			repeat_grant(sink, segment);
+		segment->reported = begun;
 		owed = false;
 	}
 }
@@ -331,7 +349,7 @@ int hfi1tid_sink_receive(struct hfi1tid_sink *sink, struct hfi1tid_burst *burst,
 			err = place(sink, entry, packet, burst, cause);
 	}
 	if (burst->hdr.flags & (HFI1TID_ACK_REQ | HFI1TID_POLL))
-		report(sink, burst);
+		report(sink, burst, entry ? entry->segment : sink->tail);
 	if (err)
 		hfi1tid_qp_count(sink->client.qp, HFI1TID_CNT_TID_DROPS, 1);
 	return err;

@@ -11,6 +11,11 @@
  * is taken for noise, which costs only the packets that are sent again.
  */
 #define CONGESTION_RATIO 8
+/*
+ * A window this small polls whenever it fills, as its few other polls may be
+ * lost. A large one would be worn down to a poll for every few packets.
+ */
+#define SMALL_WINDOW 32
 
 void hfi1tid_source_init(struct hfi1tid_source *source, u8 op, u32 access)
 {
@@ -30,9 +35,17 @@ static void adjust_window(struct hfi1tid_source *source, u32 received, int lost)
 {
 	struct hfi1tid_window *window = &source->window;
 	u32 used = min(window->size, source->serial - source->round_start);
+	/* Early in a round, a few losses would look like a large share. */
+	u32 least =
+		min(2 + window->size / CONGESTION_RATIO, (u32)CONGESTION_RATIO);
 
 	source->round_lost += lost;
-	if (source->round_lost >= max_t(int, used / CONGESTION_RATIO, 2)) {
+	if (source->round_lost >= (int)max(used / CONGESTION_RATIO, least)) {
+		if (source->evidence <= 0) {
+			source->undo = *window;
+			source->evidence =
+				source->round_lost - source->round_lost / 4;
+		}
 		hfi1tid_window_halve(window, used);
 		source->round_start = source->serial;
 		source->round_lost = 0;
@@ -42,8 +55,20 @@ static void adjust_window(struct hfi1tid_source *source, u32 received, int lost)
 	hfi1tid_window_grow(window, received);
 	if (source->heard.serial - source->round_start >= window->size) {
 		source->round_start = source->heard.serial;
+		source->evidence = 0;
 		source->round_lost = 0;
 	}
+}
+
+/* Packets that were only overtaken turn up as a negative loss. */
+static void undo_if_spurious(struct hfi1tid_source *source, int lost)
+{
+	if (source->evidence <= 0)
+		return;
+
+	source->evidence = min_t(int, source->evidence + lost, MAX_WINDOW);
+	if (source->evidence <= 0 && source->undo.size > source->window.size)
+		source->window = source->undo;
 }
 
 static void take_feedback(struct hfi1tid_qp *qp, struct hfi1tid_source *source,
@@ -59,6 +84,7 @@ static void take_feedback(struct hfi1tid_qp *qp, struct hfi1tid_source *source,
 		return;
 
 	source->heard = grant->heard;
+	undo_if_spurious(source, news - received);
 	if (counts)
 		adjust_window(source, min(received, news), news - received);
 	hfi1tid_trace(tid_sender, qp, grant->psn, grant->arrived,
@@ -195,10 +221,11 @@ static struct position locate(const struct hfi1tid_qp *qp,
 /* The most packets that may go now. */
 static u32 allowance(struct hfi1tid_qp *qp, const struct hfi1tid_source *source)
 {
-	u32 room = max_t(
-		u32, hfi1tid_window_room(&source->window, in_flight(source)),
-		source->overdraft);
+	u32 room = hfi1tid_window_room(&source->window, in_flight(source));
 
+	/* A full window opens only if a poll is on its way. */
+	if (source->overdraft || in_flight(source) <= source->window.unasked)
+		room = max(room, 1U);
 	if (!room)
 		return 0;
 	return min(room,
@@ -217,7 +244,9 @@ static u16 end_flags(const struct hfi1tid_qp *qp,
 		flags |= HFI1TID_ACK_REQ;
 	if (end == grant->packets)
 		flags |= HFI1TID_SEGMENT_END | (grant->rest ? 0 : HFI1TID_LAST);
-	if (in_flight(source) + packets >= window->size ||
+	if (source->overdraft ||
+	    (window->size <= SMALL_WINDOW &&
+	     in_flight(source) + packets >= window->size) ||
 	    window->unasked + packets >= hfi1tid_answer_interval(qp, window))
 		flags |= HFI1TID_POLL;
 	return flags;
@@ -275,6 +304,7 @@ int hfi1tid_source_send(struct hfi1tid_tx *tx, struct hfi1tid_source *source,
 		.tid.jkey = qp->tid->peer.jkey,
 		.tid.serial = source->serial,
 		.tid.begun_psn = source->begun_psn,
+		.tid.echo = source->heard.serial,
 		.data = hfi1tid_cursor_ranges(&qp->domain, segment->ranges,
 					      segment->offset + at.tid_start +
 						      at.offset,

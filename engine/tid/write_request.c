@@ -134,7 +134,7 @@ bool hfi1tid_tid_send_write_data(struct hfi1tid_tx *tx)
 		return false;
 
 	if (segment->repeated)
-		hfi1tid_probe_note_loss(qp);
+		hfi1tid_probe_expect_loss(qp);
 	if (!source->window.unasked || segment->next == segment->grant.packets)
 		hfi1tid_probe_time(qp, HFI1TID_MARK_SERIAL, source->serial - 1);
 	/* The silence that calls for a probe starts with the last packet. */

@@ -28,8 +28,9 @@ enum tid_offset {
 	TID_JKEY = 16,
 	TID_IP_ID = 18, /* Omni-Path's header check, which the ICRC replaces */
 	TID_POLL = 19,
-	TID_SERIAL = 24, /* these two in data and RESYNC */
+	TID_SERIAL = 24, /* these three in data and RESYNC */
 	TID_BEGUN_PSN = 28,
+	TID_ECHO = 32,
 	TID_HAS_IMM = 40, /* in a WRITE REQ */
 	TID_VERBS_QP = 44,
 };
@@ -241,6 +242,7 @@ static void build_kdeth(u8 *packet, const struct layout *at,
 		put_unaligned_be32(tid->serial + cut->index,
 				   packet + TID_SERIAL);
 		put_unaligned_be32(tid->begun_psn, packet + TID_BEGUN_PSN);
+		put_unaligned_be32(tid->echo, packet + TID_ECHO);
 	}
 }
 
@@ -352,6 +354,7 @@ static bool parse_kdeth(const u8 *packet, const struct layout *at,
 		burst->hdr.flags |= HFI1TID_POLL;
 	if (at->serial) {
 		tid->serial = get_unaligned_be32(packet + TID_SERIAL);
+		tid->echo = get_unaligned_be32(packet + TID_ECHO);
 		tid->begun_psn = get_unaligned_be32(packet + TID_BEGUN_PSN) &
 				 HFI1TID_PSN_MASK;
 	}

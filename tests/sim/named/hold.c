@@ -25,7 +25,9 @@ static u32 play_ping_pong(struct endpoint *end, u32 turns, u32 length)
 /* Its last message has arrived, and the ACK is held. */
 static struct endpoint *start_conversation(void)
 {
-	struct endpoint *end = connect_tid_pair();
+	struct device *from = device_create(&tid_device);
+	struct endpoint *end = connect_devices(from, device_create(&tid_device),
+					       &(struct connection_options){});
 
 	expect(play_ping_pong(end, 20, 8));
 	expect(!play_ping_pong(end, 21, 8) && is_waiting(end));

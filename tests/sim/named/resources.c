@@ -44,7 +44,7 @@ static void flow_shortage_at_each_mtu(void)
 		struct endpoint *holder = hog(hub, 1, &stall);
 
 		post(end, WRITE, .length = PACKET);
-		run_for(MSEC);
+		run_for(100 * USEC);
 		expect(counted(end->peer, TID_WAITS) == 1 &&
 		       end->model.sends_done == 2);
 		replay(stall.caught);
