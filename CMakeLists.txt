@@ -10,11 +10,17 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${HFI1TID_WERROR})
+
+# The build folder is laid out as an installation is, and either can be moved:
+# the tool finds the libraries from its own path.
+include(GNUInstallDirs)
+file(RELATIVE_PATH libdir "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/lib")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/${libdir}")
 
 include_directories("${CMAKE_SOURCE_DIR}")
-add_compile_definitions(_GNU_SOURCE HFI1TID_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE HFI1TID_VERSION="${PROJECT_VERSION}"
+  HFI1TID_LIBDIR="${libdir}")
 add_compile_options(-Wall -Wextra -Wshadow -Wmissing-prototypes
   -Wno-unused-parameter -Wno-psabi -Wno-missing-field-initializers -fno-strict-aliasing)
 add_link_options(-Wl,-z,defs)
@@ -27,6 +33,7 @@ add_subdirectory(engine)
 add_subdirectory(providers/hfi1tid)
 add_subdirectory(embedded)
 add_subdirectory(tools)
+add_subdirectory(kernel)
 
 enable_testing()
 add_subdirectory(tests)

@@ -2,6 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(embedded MODULE ${sources})
 set_target_properties(embedded PROPERTIES
   OUTPUT_NAME hfi1tid-embedded
+  LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hfi1tid"
   # The data path crosses between engine and host at every step.
   INTERPROCEDURAL_OPTIMIZATION ON)
 target_include_directories(embedded PRIVATE env)
@@ -10,7 +11,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   target_compile_options(embedded PRIVATE -mprfchw)
 endif()
 target_link_libraries(embedded PRIVATE engine PkgConfig::ISAL)
-install(TARGETS embedded LIBRARY DESTINATION lib)
+install(TARGETS embedded LIBRARY DESTINATION "${libdir}/hfi1tid")
 
 # What programs read of a device in /sys and /dev. The device number is /dev/null's.
 # sysfs.c supplies the contents of the files that are left empty here.
@@ -52,4 +53,4 @@ target_compile_definitions(embedded PRIVATE NETDEV_PLACEHOLDER="${placeholder}")
 foreach(node uverbs0 rdma_cm)
   file(CONFIGURE OUTPUT "${sysfs}/dev/infiniband/${node}" CONTENT "")
 endforeach()
-install(DIRECTORY "${sysfs}" DESTINATION lib/hfi1tid)
+install(DIRECTORY "${sysfs}" DESTINATION "${libdir}/hfi1tid")

@@ -110,7 +110,7 @@ static char *find_lib_dir(void)
 
 	if (!self)
 		err(EXIT_TOOL_FAILED, "/proc/self/exe");
-	dir = format("%s/lib", dirname(dirname(self)));
+	dir = format("%s/" HFI1TID_LIBDIR, dirname(dirname(self)));
 	free(self);
 
 	if (strpbrk(dir, ":;$") || strlen(dir) > MAX_LIB_DIR_LEN)
@@ -134,16 +134,17 @@ static void append_to(const char *name, const char *item)
 static void preload_device(void)
 {
 	char *dir = find_lib_dir();
-	char *library = format("%s/" EMBEDDED_LIBRARY, dir);
+	char *private_dir = format("%s/hfi1tid", dir);
+	char *library = format("%s/" EMBEDDED_LIBRARY, private_dir);
 	char *provider = format("%s/libhfi1tid", dir);
-	char *sysfs = format("%s/hfi1tid/sysfs", dir);
+	char *sysfs = format("%s/sysfs", private_dir);
 
 	if (access(library, R_OK))
 		err(EXIT_TOOL_FAILED, "%s", library);
 
 	/* LD_PRELOAD is split at spaces; LD_LIBRARY_PATH is not. */
 	if (strchr(dir, ' '))
-		append_to("LD_LIBRARY_PATH", dir);
+		append_to("LD_LIBRARY_PATH", private_dir);
 	append_to("LD_PRELOAD", strchr(dir, ' ') ? EMBEDDED_LIBRARY : library);
 	append_to("RDMAV_DRIVERS", provider);
 	set_variable("SYSFS_PATH", sysfs);
@@ -151,6 +152,7 @@ static void preload_device(void)
 	free(sysfs);
 	free(provider);
 	free(library);
+	free(private_dir);
 	free(dir);
 }
 
