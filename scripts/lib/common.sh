@@ -43,14 +43,18 @@ missing_packages() {
 	done
 }
 
+apt_get() {
+	as_root apt-get -qq update
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq \
+		--no-install-recommends -o DPkg::Lock::Timeout=300 "$@" >&2
+}
+
 install_missing() {
 	local missing
 	mapfile -t missing < <(missing_packages "$@")
 	((${#missing[@]})) || return 0
 	say "installing ${missing[*]}"
-	as_root apt-get -qq update
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install \
-		--no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >&2
+	apt_get install "${missing[@]}"
 }
 
 need_packages() {
