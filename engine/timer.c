@@ -13,6 +13,7 @@ static void (*const handlers[HFI1TID_NUM_TIMERS])(struct hfi1tid_qp *qp) = {
 	[HFI1TID_TIMER_PROBE] = hfi1tid_probe_timeout,
 	[HFI1TID_TIMER_HOLD] = hfi1tid_hold_timeout,
 	[HFI1TID_TIMER_GRANT] = hfi1tid_tid_grant_timeout,
+	[HFI1TID_TIMER_LEASE] = hfi1tid_lease_timeout,
 };
 
 static void wake_by(struct hfi1tid_qp *qp, u64 deadline)

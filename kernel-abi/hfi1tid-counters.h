@@ -16,6 +16,7 @@
 	X(TID_READ_BYTES, tid_read_bytes)         \
 	X(TID_SEGMENTS, tid_segments)             \
 	X(TID_WAITS, tid_waits)                   \
+	X(TID_LAPSES, tid_lapses)                 \
 	X(TID_REGRANTS, tid_regrants)             \
 	X(TID_RESYNCS, tid_resyncs)               \
 	X(TID_RESENT_BYTES, tid_resent_bytes)     \

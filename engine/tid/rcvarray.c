@@ -212,7 +212,7 @@ void hfi1tid_rcvarray_release(struct hfi1tid_tid_client *client,
 	hfi1tid_pool_give_back(array, claim);
 	array->granted -= claim->bytes;
 
-	if (with_flow) {
+	if (with_flow && client->has_flow) {
 		array->generation[client->flow] =
 			next_generation(client->flow_psn);
 		array->busy_flows &= ~BIT(client->flow);
@@ -238,4 +238,26 @@ void hfi1tid_rcvarray_stop_waiting(struct hfi1tid_tid_client *client)
 	hfi1tid_pool_give_back(array, &client->claim);
 	client->claim.count = 0;
 	hfi1tid_unlock(&array->lock);
+}
+
+bool hfi1tid_rcvarray_others_wait(const struct hfi1tid_tid_client *client)
+{
+	struct hfi1tid_rcvarray *array = client->qp->dev->rcvarray;
+	bool waiting;
+
+	hfi1tid_lock(&array->lock);
+	waiting = array->num_waiters > client->queued;
+	hfi1tid_unlock(&array->lock);
+	return waiting;
+}
+
+bool hfi1tid_rcvarray_short_of_entries(const struct hfi1tid_tid_client *client)
+{
+	struct hfi1tid_rcvarray *array = client->qp->dev->rcvarray;
+	bool waiting;
+
+	hfi1tid_lock(&array->lock);
+	waiting = !list_empty(&array->shared.waiters);
+	hfi1tid_unlock(&array->lock);
+	return waiting;
 }

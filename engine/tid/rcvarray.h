@@ -96,6 +96,8 @@ void hfi1tid_rcvarray_release(struct hfi1tid_tid_client *client,
 			      const struct hfi1tid_tid_claim *claim,
 			      bool with_flow);
 void hfi1tid_rcvarray_stop_waiting(struct hfi1tid_tid_client *client);
+bool hfi1tid_rcvarray_others_wait(const struct hfi1tid_tid_client *client);
+bool hfi1tid_rcvarray_short_of_entries(const struct hfi1tid_tid_client *client);
 u32 hfi1tid_flow_take_psns(struct hfi1tid_tid_client *client, u32 packets);
 void hfi1tid_flow_next_generation(struct hfi1tid_tid_client *client);
 

@@ -93,8 +93,16 @@ struct hfi1tid_sink {
 	u32 access;
 	u32 head;
 	u32 tail;
+	u32 term_tail; /* @tail when the lease's term began */
+	u32 lapsed_terms;
 	struct hfi1tid_sink_segment segments[HFI1TID_OPEN_SEGMENTS];
 };
+
+/* See lease.c. */
+static inline bool hfi1tid_sink_lapsed(const struct hfi1tid_sink *sink)
+{
+	return sink->head != sink->tail && !sink->client.has_flow;
+}
 
 static inline struct hfi1tid_sink_segment *
 hfi1tid_sink_at(struct hfi1tid_sink *sink, u32 index)

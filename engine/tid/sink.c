@@ -69,7 +69,7 @@ static void program_entry(struct hfi1tid_sink *sink,
 	grant->packets += hfi1tid_qp_packets(sink->client.qp, set->length);
 }
 
-/* Returns NULL if @limit segments are open, or if the device is short. */
+/* Returns NULL if the sink may have no more open, or if the device is short. */
 struct hfi1tid_sink_segment *hfi1tid_sink_map(struct hfi1tid_sink *sink,
 					      u32 limit, u32 psn,
 					      struct hfi1tid_extent extent)
@@ -85,7 +85,7 @@ struct hfi1tid_sink_segment *hfi1tid_sink_map(struct hfi1tid_sink *sink,
 	};
 	u32 i;
 
-	if (sink->tail - sink->head >= limit)
+	if (sink->tail - sink->head >= limit || hfi1tid_sink_lapsed(sink))
 		return NULL;
 	claim.count = cut_page_sets(extent, claim.bytes, sets);
 	if (!hfi1tid_rcvarray_acquire(&sink->client, sets, &claim))
@@ -104,6 +104,7 @@ struct hfi1tid_sink_segment *hfi1tid_sink_map(struct hfi1tid_sink *sink,
 	grant->flow_psn = hfi1tid_flow_take_psns(&sink->client, grant->packets);
 
 	hfi1tid_qp_count(qp, HFI1TID_CNT_TID_SEGMENTS, 1);
+	hfi1tid_lease_start(qp);
 	sink->tail++;
 	return segment;
 }
@@ -207,13 +208,13 @@ void hfi1tid_sink_resync(struct hfi1tid_sink *sink,
 			 const struct hfi1tid_tid_header *resync)
 {
 	bool fresh = !serial_before(resync->serial, sink->heard.serial);
+	bool renumbers = fresh && sink->client.has_flow;
 	u32 index;
 
-	if (fresh) {
+	if (fresh)
 		hear(sink, resync->serial);
-		if (sink->client.has_flow)
-			hfi1tid_flow_next_generation(&sink->client);
-	}
+	if (renumbers)
+		hfi1tid_flow_next_generation(&sink->client);
 
 	for (index = sink->head; index != sink->tail; index++) {
 		struct hfi1tid_sink_segment *segment =
@@ -222,7 +223,7 @@ void hfi1tid_sink_resync(struct hfi1tid_sink *sink,
 
 		if (is_complete(segment))
 			continue;
-		if (fresh && !psn_before(resync->begun_psn, grant->psn))
+		if (renumbers && !psn_before(resync->begun_psn, grant->psn))
 			grant->flow_psn = hfi1tid_flow_take_psns(
 				&sink->client, grant->packets);
 		repeat_grant(sink, segment);

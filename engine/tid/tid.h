@@ -96,6 +96,10 @@ hfi1tid_tid_control_header(const struct hfi1tid_qp *qp)
 	};
 }
 
+/* lease.c */
+void hfi1tid_lease_start(struct hfi1tid_qp *qp);
+void hfi1tid_lease_timeout(struct hfi1tid_qp *qp);
+
 /* opfn.c */
 void hfi1tid_opfn_build(struct hfi1tid_qp *qp, struct hfi1tid_send_wqe *wqe);
 bool hfi1tid_is_opfn(const struct hfi1tid_header *hdr);

@@ -72,7 +72,7 @@ static void shortage_outlasts_rnr_retry(void)
 		     .delay_ns = i * 10 * USEC);
 
 	/* Many times their retries. They are then served in order. */
-	run_for(2 * SEC);
+	run_for(900 * MSEC);
 	expect(hub->counter[HFI1TID_CNT_TID_WAITS] == ARRAY_SIZE(ends));
 	stall.drop = 0;
 	run_until_idle();
@@ -123,6 +123,96 @@ static void silent_requester_frees_grants(void)
 	post(end, WRITE, .length = SEGMENT, .delay_ns = MSEC);
 	run_until_idle();
 	expect(gone->peer->model.stopped && end->model.sends_done == 3);
+}
+
+/* Lets one packet of data through to each of @sinks every two seconds. */
+struct trickle {
+	const struct endpoint *sinks[2];
+	u64 next[2];
+};
+
+static bool drip(const struct packet *packet,
+		 const struct hfi1tid_burst *parsed, void *context)
+{
+	struct trickle *trickle = context;
+	u32 i;
+
+	if (parsed->hdr.op != HFI1TID_TID_WRITE_DATA &&
+	    parsed->hdr.op != HFI1TID_TID_READ_RESP)
+		return true;
+
+	for (i = 0; i < ARRAY_SIZE(trickle->sinks); i++) {
+		if (!trickle->sinks[i] ||
+		    parsed->hdr.dest_qp != trickle->sinks[i]->model.qpn)
+			continue;
+		if (now() < trickle->next[i])
+			return false;
+		trickle->next[i] = now() + 2 * SEC;
+	}
+	return true;
+}
+
+static void trickle_gives_way(u8 opcode)
+{
+	struct device *hub = device_create(&(struct device_options){
+		.rx_capacity = MIB, .tid_threshold = PACKET, .tid_flows = 1 });
+	struct endpoint *sink =
+		connect_warm(hub, device_create(&tid_device), patient);
+	struct endpoint *slow = opcode == HFI1TID_OP_READ ? sink : sink->peer;
+	struct endpoint *end =
+		connect_warm(device_create(&tid_device), hub, patient);
+	struct trickle trickle = { { sink } };
+
+	/* While it harms nobody, it keeps the flow and all of the budget. */
+	network_set_filter(drip, &trickle);
+	submit(slow, &(struct work){ opcode, .length = MIB });
+	submit(slow, &(struct work){ opcode, .length = MIB });
+	run_for(10 * SEC);
+	expect(!counted(sink, TID_LAPSES));
+
+	post(end, WRITE, .length = MIB);
+	run_for(1100 * MSEC);
+	expect(end->model.sends_done == 3 && counted(sink, TID_LAPSES) == 1);
+
+	/* Nobody needs its entries, so it may take as long as it likes. */
+	run_for(100 * SEC);
+	expect(slow->model.sends_done < slow->model.num_ops);
+}
+
+static void trickling_writer_gives_way(void)
+{
+	trickle_gives_way(HFI1TID_OP_WRITE);
+}
+
+static void trickling_responder_gives_way(void)
+{
+	trickle_gives_way(HFI1TID_OP_READ);
+}
+
+static void trickle_loses_the_last_entries(void)
+{
+	struct device *hub = scarce_device(0, 16);
+	struct endpoint *end =
+		connect_warm(device_create(&tid_device), hub, patient);
+	struct trickle trickle = {};
+	struct endpoint *slow[2];
+	u32 i;
+
+	for (i = 0; i < ARRAY_SIZE(slow); i++) {
+		slow[i] =
+			connect_warm(device_create(&tid_device), hub, patient);
+		trickle.sinks[i] = slow[i]->peer;
+		model_excuse(&slow[i]->model, HFI1TID_WR_FLUSH_ERR);
+	}
+	network_set_filter(drip, &trickle);
+	for (i = 0; i < 16; i++)
+		post(slow[i % 2], WRITE, .length = SEGMENT);
+	post(end, WRITE, .length = MIB, .delay_ns = MSEC);
+
+	run_for(59 * SEC);
+	expect(end->model.sends_done == 2 && !counted(end->peer, QP_ERRORS));
+	run_for(4 * SEC);
+	expect(end->model.sends_done == 3 && counted(end->peer, QP_ERRORS));
 }
 
 static void refused_send_frees_read_grants(void)
@@ -217,6 +307,9 @@ const struct named_test resource_tests[] = {
 	{ "shortage-outlasts-rnr-retry", shortage_outlasts_rnr_retry },
 	{ "programmed-range-never-waits", programmed_range_never_waits },
 	{ "silent-requester-frees-grants", silent_requester_frees_grants },
+	{ "trickling-writer-gives-way", trickling_writer_gives_way },
+	{ "trickling-responder-gives-way", trickling_responder_gives_way },
+	{ "trickle-loses-the-last-entries", trickle_loses_the_last_entries },
 	{ "refused-send-frees-read-grants", refused_send_frees_read_grants },
 	{ "opfn-flushed", opfn_flushed },
 	{ "replies-release-their-region", replies_release_their_region },
