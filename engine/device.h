@@ -46,6 +46,7 @@ struct hfi1tid_dev {
 	atomic_t num_pds;
 	atomic_t num_cqs;
 	atomic_t num_srqs;
+	atomic_t connections; /* ever made */
 };
 
 struct hfi1tid_pd {

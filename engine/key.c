@@ -96,6 +96,7 @@ static void bind_key(const struct hfi1tid_domain *domain,
 	mr->access = wqe->bind.access & HFI1TID_ACCESS_RIGHTS;
 	mr->key = wqe->rkey;
 	mr->qpn = domain->qpn;
+	mr->connection = domain->connection;
 	if (region) {
 		mr->start += region->start - region->iova;
 		if (wqe->bind.access & HFI1TID_ACCESS_ZERO_BASED)

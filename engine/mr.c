@@ -118,9 +118,10 @@ static enum hfi1tid_cause check(const struct hfi1tid_mr *mr,
 	if (mr->pd != domain->pd)
 		return HFI1TID_CAUSE_PD;
 	/* A window's key is no lkey. */
-	if (unlikely(mr->region) &&
-	    (!(access & HFI1TID_ACCESS_REMOTE) ||
-	     (mr->kind == HFI1TID_MR_WINDOW_2 && mr->qpn != domain->qpn)))
+	if (unlikely(mr->region) && (!(access & HFI1TID_ACCESS_REMOTE) ||
+				     (mr->kind == HFI1TID_MR_WINDOW_2 &&
+				      (mr->qpn != domain->qpn ||
+				       mr->connection != domain->connection))))
 		return HFI1TID_CAUSE_KEY;
 	if (access & ~mr->access)
 		return HFI1TID_CAUSE_RIGHTS;

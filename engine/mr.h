@@ -47,13 +47,16 @@ struct hfi1tid_mr {
 	bool dying;
 	u32 windows; /* bound to this region */
 	struct hfi1tid_mr *region; /* under a bound window */
-	u32 qpn; /* the only QP that a bound window of type 2 serves */
+	/* Of the domain that bound it: a window of type 2 serves no other. */
+	u32 qpn;
+	u32 connection;
 };
 
 /* On whose behalf memory is accessed. */
 struct hfi1tid_domain {
 	struct hfi1tid_pd *pd;
 	u32 qpn;
+	u32 connection; /* a QP can get a new peer, and its number a new QP */
 };
 
 /* A host checks the request, makes the memory reachable, then publishes it. */

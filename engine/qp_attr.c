@@ -201,6 +201,7 @@ static int connect_qp(struct hfi1tid_qp *qp, const struct hfi1tid_qp_attr *attr,
 	qp->attr.route = attr->route;
 	qp->path = path;
 	qp->tid = tid;
+	qp->domain.connection = atomic_inc_return(&qp->dev->connections);
 	qp->mtu_shift = __builtin_ctzll(hfi1tid_mtu_bytes(attr->path_mtu));
 	qp->resp.psn = attr->rq_psn & HFI1TID_PSN_MASK;
 	hfi1tid_unlock(&qp->lock);

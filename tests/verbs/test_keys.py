@@ -89,6 +89,19 @@ def test_only_type_1_serves_other_qps(side, kind):
     verify(side)
 
 
+@each_type
+def test_only_type_1_serves_the_next_peer_of_its_qp(side, kind):
+    owner, successor = side.peer, Side(side.endpoint)
+    _, view = open_window(owner, kind)
+    owner.qp.modify(qp_state=e.IBV_QPS_RESET)
+    connect(successor, owner)
+    if kind == TYPE_1:
+        perform(use(successor, view))
+    else:
+        fail(use(successor, view), DENIED)
+    verify(successor)
+
+
 def test_zero_based_window(side):
     _, view = open_window(side.peer, TYPE_2, access=RIGHTS | e.IBV_ACCESS_ZERO_BASED)
     perform(use(side, view.part(16, 100)))
