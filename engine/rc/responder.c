@@ -305,6 +305,21 @@ static void repeat_message(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst,
 	execute(qp, burst);
 }
 
+/* It reads memory anew, so the QP must still have the right. */
+static void repeat_read(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst,
+			u32 behind)
+{
+	const struct hfi1tid_header *hdr = &burst->hdr;
+
+	if (!(qp->attr.qp_access_flags & HFI1TID_ACCESS_REMOTE_READ))
+		return;
+
+	if (hdr->op == HFI1TID_TID_READ_REQ)
+		hfi1tid_source_regrant(qp, &qp->tid->read_source, burst);
+	else if (hfi1tid_qp_packets(qp, hdr->remote.length) <= behind)
+		hfi1tid_reply_read(qp, hdr, true);
+}
+
 static void repeat(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 {
 	const struct hfi1tid_header *hdr = &burst->hdr;
@@ -315,16 +330,13 @@ static void repeat(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 		repeat_message(qp, burst, behind);
 	else if (hdr->op == HFI1TID_TID_WRITE_REQ)
 		hfi1tid_tid_repeat_write(qp, hdr);
-	else if (hdr->op == HFI1TID_TID_READ_REQ)
-		hfi1tid_source_regrant(qp, &qp->tid->read_source, burst);
+	else if (hdr->op == HFI1TID_READ || hdr->op == HFI1TID_TID_READ_REQ)
+		repeat_read(qp, burst, behind);
 	else if (hdr->op == HFI1TID_ATOMIC_WRITE)
 		hfi1tid_reply_read(
 			qp, &(struct hfi1tid_header){ .psn = hdr->psn }, true);
-	else if (hdr->op != HFI1TID_READ)
+	else
 		hfi1tid_atomic_repeat(qp, hdr->psn);
-	else if (qp->attr.qp_access_flags & HFI1TID_ACCESS_REMOTE_READ &&
-		 hfi1tid_qp_packets(qp, hdr->remote.length) <= behind)
-		hfi1tid_reply_read(qp, hdr, true);
 }
 
 static void note_arrival(struct hfi1tid_qp *qp)

@@ -3,15 +3,15 @@
 #include <getopt.h>
 #include <stdlib.h>
 
-#include "program.h"
+#include "named/named.h"
 
 #define EXIT_USAGE 2
 
 static const struct named_test random_test = { "random", random_scenario };
 
 static const struct named_test *const tables[] = {
-	wire_tests,	  stale_tests, loss_tests, resource_tests,
-	congestion_tests, hold_tests,  NULL
+	wire_tests,	  stale_tests, loss_tests,	resource_tests,
+	congestion_tests, hold_tests,  isolation_tests, NULL
 };
 
 #define for_each_named_test(test, table)      \

@@ -63,6 +63,13 @@ void replay(const struct packet *packet)
 	network_inject(packet_clone(packet), 0);
 }
 
+void seal(struct packet *packet)
+{
+	put_unaligned_le32(compute_icrc(&packet->ends, packet->ip_id,
+					packet->bytes, packet->len),
+			   packet->bytes + packet->len - sizeof(u32));
+}
+
 void run_until_done(const struct endpoint *end, u32 count)
 {
 	u64 deadline = now() + 10 * SEC;

@@ -20,6 +20,7 @@
 #define post(end, op, ...) \
 	submit(end, &(struct work){ HFI1TID_OP_##op, __VA_ARGS__ })
 
+extern const struct named_test isolation_tests[];
 extern const struct device_options tid_device;
 
 /* Both ends have agreed on TID RDMA, and their windows are wide open. */
@@ -43,6 +44,8 @@ struct trap {
 
 void set_trap(struct trap *trap);
 void replay(const struct packet *packet);
+/* Gives a packet that has been changed its ICRC. */
+void seal(struct packet *packet);
 /* Runs until the end has had @count send completions in all. */
 void run_until_done(const struct endpoint *end, u32 count);
 

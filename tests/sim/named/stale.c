@@ -104,9 +104,7 @@ static void write_data_without_grant(void)
 	/* This end has never seen a TID WRITE. */
 	forged = read.caught;
 	forged->bytes[0] = write.caught->bytes[0];
-	put_unaligned_le32(compute_icrc(&forged->ends, forged->ip_id,
-					forged->bytes, forged->len),
-			   forged->bytes + forged->len - sizeof(u32));
+	seal(forged);
 	expect_silent_drop(end, forged);
 }
 
