@@ -27,6 +27,19 @@ EXPORT int close(int fd)
 	return REAL(close)(fd);
 }
 
+EXPORT int close_range(unsigned int first, unsigned int last, int flags)
+{
+	if (!(flags & ~CLOSE_RANGE_UNSHARE))
+		files_close_range(first, last);
+	return REAL(close_range)(first, last, flags);
+}
+
+EXPORT void closefrom(int first)
+{
+	files_close_range(max(first, 0), ~0U);
+	REAL(closefrom)(first);
+}
+
 /* Once it has taken our descriptor's place, that is as good as closed. */
 static int replaced(int result, int old, int new)
 {

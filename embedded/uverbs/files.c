@@ -113,16 +113,32 @@ struct file *file_find(int fd, void (*release)(struct file *file))
 								   NULL;
 }
 
+static void uninstall(struct file *file)
+{
+	WRITE_ONCE(files[file->fd], NULL);
+	list_del(&file->list);
+	file->release(file);
+}
+
 void file_close(int fd)
 {
-	struct file *file;
+	control_lock();
+	if (files[fd])
+		uninstall(files[fd]);
+	control_unlock();
+}
+
+void files_close_range(unsigned int first, unsigned int last)
+{
+	struct file *file, *next;
+
+	if (!process_is_owner())
+		return;
 
 	control_lock();
-	file = files[fd];
-	if (file) {
-		WRITE_ONCE(files[fd], NULL);
-		list_del(&file->list);
-		file->release(file);
-	}
+	list_for_each_entry_safe(file, next, &all_files, list)
+		if ((unsigned int)file->fd >= first &&
+		    (unsigned int)file->fd <= last)
+			uninstall(file);
 	control_unlock();
 }

@@ -26,6 +26,7 @@ int file_install(struct file *file, int fd, void (*release)(struct file *file));
 struct file *file_find(int fd, void (*release)(struct file *file));
 bool file_is_ours(int fd);
 void file_close(int fd);
+void files_close_range(unsigned int first, unsigned int last);
 
 /* channel.c: completion and asynchronous events, each through a pipe. */
 struct channel {

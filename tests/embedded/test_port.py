@@ -10,6 +10,7 @@ import pyverbs.enums as e
 from harness.connection import Side, connect, exercise, expect
 from harness.embedded import hosted
 from harness.endpoint import DEVICE, Endpoint
+from harness.native import close_range, closefrom
 from harness.network import ADDRESSES, NETDEV
 from harness.processes import run, wait_until
 from harness.remote import Remote
@@ -126,3 +127,20 @@ def test_descriptor_put_in_the_place_of_a_channel_is_the_programs(start, tmp_pat
     remote.call(os.dup2, remote.call(os.open, path, os.O_WRONLY | os.O_CREAT), channel)
     remote.call(os.write, channel, b"plain")
     assert path.read_bytes() == b"plain"
+
+
+@pytest.mark.parametrize("close", [close_range, closefrom])
+def test_closing_descriptors_in_bulk_closes_the_device(start, tmp_path, close):
+    remote, path = start(), tmp_path / "file"
+    channel = remote.call(os.open, "/dev/infiniband/rdma_cm", os.O_RDWR)
+    threads = Path(f"/proc/{remote.call(os.getpid)}/task")
+    assert len(os.listdir(threads)) == 2
+    remote.call(close, 3)
+    wait_until(lambda: len(os.listdir(threads)) == 1, "the device's thread to end")
+
+    while remote.call(os.open, path, os.O_WRONLY | os.O_CREAT) < channel:
+        pass
+    remote.call(os.write, channel, b"plain")
+    assert path.read_bytes() == b"plain"
+    endpoint = remote.call(Endpoint)
+    exercise(connect(Side(endpoint), Side(endpoint))[0], SMALL)

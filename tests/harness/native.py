@@ -80,6 +80,14 @@ def multicast(verb, qp, group):
     check(verb, _verbs[verb](c_void_p(pointer(qp)), group.packed, 0))
 
 
+def close_range(first):
+    assert ctypes.CDLL(None).close_range(first, c_uint32(-1), 0) == 0
+
+
+def closefrom(first):
+    ctypes.CDLL(None).closefrom(first)
+
+
 class ThreadDomain:
     def __init__(self, context):
         self._context = context
