@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include <fcntl.h>
+#include <linux/nsfs.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "device.h"
@@ -8,6 +11,7 @@
 /* In the names, so that builds which cannot talk never meet. */
 #define PROTOCOL_VERSION 2
 #define ANSWER_TIMEOUT_S 2
+#define OVERFLOW_UID 65534
 
 struct hello {
 	u32 request;
@@ -253,6 +257,26 @@ void peers_init(struct peers *peers)
 	INIT_LIST_HEAD(&peers->callers);
 }
 
+/*
+ * Every user from outside our user namespace has the overflow uid. They can reach
+ * our sockets if the network namespace belongs to the outside too.
+ */
+static bool strangers_look_like_us(void)
+{
+	int network, owner;
+	bool outside;
+
+	if (geteuid() != OVERFLOW_UID)
+		return false;
+
+	network = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC);
+	owner = ioctl(network, NS_GET_USERNS);
+	outside = owner < 0 && errno == EPERM;
+	close_fd(&owner);
+	close_fd(&network);
+	return outside;
+}
+
 /* A random slot keeps a restarted program from its old QP numbers. */
 int peers_open(struct device *dev)
 {
@@ -260,6 +284,12 @@ int peers_open(struct device *dev)
 	u32 first = arc4random_uniform(NUM_SLOTS - 1);
 	int err = -EADDRINUSE;
 	u32 i;
+
+	if (strangers_look_like_us())
+		return complain(
+			-EACCES,
+			"uid %d cannot be told from other users in this user namespace",
+			OVERFLOW_UID);
 
 	for (i = 0; i < NUM_SLOTS - 1 && err == -EADDRINUSE; i++) {
 		peers->slot = 1 + (first + i) % (NUM_SLOTS - 1);

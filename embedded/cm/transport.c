@@ -14,8 +14,11 @@
 #include "id.h"
 
 #define GSI_SLOT 0
-/* Messages from one source before the data path gets a turn. */
+/* What a link, or the wire, may take before the data path gets a turn. */
 #define TURN 64
+#define WIRE_TURN_NS 200000
+/* Other hosts make us look for new processes no more often than this. */
+#define SCAN_INTERVAL_NS 100000000
 
 struct link {
 	struct list_head list;
@@ -69,11 +72,28 @@ static int send_to_listener(struct device *dev, const struct cm_packet *packet)
 	return err;
 }
 
+/*
+ * A request is taken back, and nothing says who has it. If that is a process so
+ * new that we miss it, its answer to the request is rejected instead.
+ */
+static void send_to_all(struct device *dev, const struct cm_packet *packet)
+{
+	u64 now = hfi1tid_host_now_ns();
+	bool scan = now >= dev->cm.next_scan ||
+		    port_is_local(&dev->port, packet->ends.saddr);
+	u32 slot;
+
+	if (scan)
+		dev->cm.next_scan = now + SCAN_INTERVAL_NS;
+	for (slot = 1; slot < NUM_SLOTS; slot++)
+		if (scan || dev->cm.link_to[slot] >= 0)
+			send_to_slot(dev, slot, packet);
+}
+
 /* Returns -ECONNREFUSED if it is for nobody. Any other failure is a loss. */
 static int deliver(struct device *dev, const struct cm_packet *packet)
 {
 	const struct mad *mad = &packet->mad;
-	u32 slot;
 
 	if (mad_is_request(mad))
 		return send_to_listener(dev, packet);
@@ -81,9 +101,7 @@ static int deliver(struct device *dev, const struct cm_packet *packet)
 		return send_to_slot(dev, mad_addressee(mad) >> CM_SLOT_SHIFT,
 				    packet);
 
-	/* A request is taken back, and nothing says who has it. */
-	for (slot = 1; slot < NUM_SLOTS; slot++)
-		send_to_slot(dev, slot, packet);
+	send_to_all(dev, packet);
 	return 0;
 }
 
@@ -220,9 +238,10 @@ static void receive_from_wire(struct hfi1tid_rx *rx,
 
 static void hear_wire(struct device *dev, struct watch *watch)
 {
-	int turn = TURN;
+	u64 end = hfi1tid_host_now_ns() + WIRE_TURN_NS;
 
-	while (turn-- && udp_receive(dev, watch->fd, receive_from_wire))
+	while (udp_receive(dev, watch->fd, receive_from_wire) &&
+	       hfi1tid_host_now_ns() < end)
 		;
 }
 

@@ -79,10 +79,13 @@ class Namespace(Place):
         return found - {self.pid}
 
     def udp_socket(self, family):
+        return self.socket(family, socket.SOCK_DGRAM)
+
+    def socket(self, family, kind):
         with open("/proc/thread-self/ns/net") as home, open(f"/proc/{self.pid}/ns/net") as there:
             _set_namespace(there)
             try:
-                return socket.socket(family, socket.SOCK_DGRAM)
+                return socket.socket(family, kind)
             finally:
                 _set_namespace(home)
 
