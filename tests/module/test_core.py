@@ -1,6 +1,7 @@
 """Where the module must allow for the ways of the RDMA core."""
 
 import ctypes
+from errno import EOPNOTSUPP
 from ipaddress import IPv6Address
 
 import pyverbs.enums as e
@@ -28,3 +29,18 @@ def test_name_is_taken():
     status, output = attempt("rdma", "link", "add", GUEST_DEVICES[0], "type", "hfi1tid",
                              "netdev", "lo")
     assert status and "File exists" in output
+
+
+def test_kernel_verbs_are_closed_to_programs(open_device):
+    """They trust the rings, which a program can write to."""
+    verbs, side = ctypes.CDLL("libibverbs.so.1"), Side(open_device(GUEST_DEVICES[0]))
+    side.connect(side)
+    cq, qp, srq = (ctypes.c_void_p(made.pointer())
+                   for made in (side.send_cq, side.qp, side.endpoint.create_srq(1)))
+    # All zeros is a work request with no SGEs.
+    request, bad = ctypes.create_string_buffer(256), ctypes.byref(ctypes.c_void_p())
+    assert verbs.ibv_cmd_poll_cq(cq, 1, request) == -1
+    assert verbs.ibv_cmd_req_notify_cq(cq, 0) == EOPNOTSUPP
+    assert verbs.ibv_cmd_post_send(qp, request, bad) == EOPNOTSUPP
+    assert verbs.ibv_cmd_post_recv(qp, request, bad) == EOPNOTSUPP
+    assert verbs.ibv_cmd_post_srq_recv(srq, request, bad) == EOPNOTSUPP
