@@ -134,7 +134,8 @@ def address(path, hop_limit=64, **route):
     """path is (source GID index, destination GID), or None for one without a GRH."""
     if path is None:
         return AHAttr(port_num=1)
-    grh = GlobalRoute(GID(path[1].exploded), sgid_index=path[0], hop_limit=hop_limit, **route)
+    gid = GID(path[1].packed.hex(":", 2))
+    grh = GlobalRoute(gid, sgid_index=path[0], hop_limit=hop_limit, **route)
     return AHAttr(port_num=1, is_global=1, gr=grh)
 
 
