@@ -20,7 +20,7 @@ struct cm {
 	struct watch wire; /* QP 1's socket of the pool */
 	u32 psn;
 	struct list_head links; /* from other processes */
-	int link_to[NUM_SLOTS];
+	struct watch link_to[NUM_SLOTS];
 	u64 next_scan; /* of the slots to which there is no link */
 
 	struct cm_id *by_handle[CM_MAX_IDS];

@@ -38,23 +38,29 @@ static int send_packet(int sock, const struct cm_packet *packet)
 static int send_to_slot(struct device *dev, u32 slot,
 			const struct cm_packet *packet)
 {
-	int *link, sock, err;
+	struct watch *link;
+	int sock, err;
 
 	if (!slot || slot >= NUM_SLOTS)
 		return -ECONNREFUSED;
 
 	link = &dev->cm.link_to[slot];
-	if (*link >= 0) {
-		err = send_packet(*link, packet);
+	if (link->fd >= 0) {
+		err = send_packet(link->fd, packet);
 		if (err != -EPIPE && err != -ECONNRESET)
 			return err;
-		close_fd(link);
+		progress_unwatch(&dev->progress, link);
 	}
 
 	sock = peers_call(dev, slot, PEER_CM_LINK, 0, -1);
 	if (sock < 0)
 		return sock;
-	*link = sock;
+	link->fd = sock;
+	err = progress_watch(&dev->progress, link);
+	if (err) {
+		close_fd(&link->fd);
+		return err;
+	}
 	set_option(sock, SOL_SOCKET, SO_SNDBUF, UDP_SOCKET_BUFFER);
 	return send_packet(sock, packet);
 }
@@ -86,7 +92,7 @@ static void send_to_all(struct device *dev, const struct cm_packet *packet)
 	if (scan)
 		dev->cm.next_scan = now + SCAN_INTERVAL_NS;
 	for (slot = 1; slot < NUM_SLOTS; slot++)
-		if (scan || dev->cm.link_to[slot] >= 0)
+		if (scan || dev->cm.link_to[slot].fd >= 0)
 			send_to_slot(dev, slot, packet);
 }
 
@@ -158,12 +164,12 @@ static void free_link(struct link *link)
 }
 
 /* It may lead to the slot's next holder, who would take us for dead. */
-static void close_if_broken(int *sock)
+static void close_if_broken(struct device *dev, struct watch *link)
 {
-	struct pollfd hangup = { *sock, POLLRDHUP };
+	struct pollfd hangup = { link->fd, POLLRDHUP };
 
 	if (poll(&hangup, 1, 0) > 0)
-		close_fd(sock);
+		progress_unwatch(&dev->progress, link);
 }
 
 static void hear_link(struct device *dev, struct watch *watch)
@@ -182,10 +188,8 @@ static void hear_link(struct device *dev, struct watch *watch)
 	if (len > 0 || (len < 0 && errno == EAGAIN))
 		return;
 
-	if (link->slot && link->slot < NUM_SLOTS) {
-		close_if_broken(&dev->cm.link_to[link->slot]);
+	if (link->slot && link->slot < NUM_SLOTS)
 		cm_lose_slot(dev, link->slot);
-	}
 	progress_unwatch(&dev->progress, watch);
 	free_link(link);
 }
@@ -263,7 +267,7 @@ void cm_transport_init(struct cm *cm)
 	cm->wire = (struct watch){ -1, hear_wire };
 	INIT_LIST_HEAD(&cm->links);
 	for (slot = 0; slot < NUM_SLOTS; slot++)
-		cm->link_to[slot] = -1;
+		cm->link_to[slot] = (struct watch){ -1, close_if_broken };
 }
 
 void cm_transport_close(struct cm *cm)
@@ -275,5 +279,5 @@ void cm_transport_close(struct cm *cm)
 	list_for_each_entry_safe(link, next, &cm->links, list)
 		free_link(link);
 	for (slot = 0; slot < NUM_SLOTS; slot++)
-		close_fd(&cm->link_to[slot]);
+		close_fd(&cm->link_to[slot].fd);
 }

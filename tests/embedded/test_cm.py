@@ -287,6 +287,19 @@ def test_death_disconnects_and_frees_the_port(client, server, hosts):
     connect(client, hosts(1))
 
 
+@local_only
+def test_link_to_a_dead_process_is_closed(client, server, hosts):
+    descriptors = f"/proc/{client.process.call(os.getpid)}/fd"
+    bystander = hosts(1)
+    server.channel.listener("0.0.0.0", PORT)
+    # Every process hears that a request is taken back, and none answers.
+    request(client).destroy()
+    before = set(os.listdir(descriptors))
+    for process in server, bystander:
+        process.kill()
+    wait_until(lambda: len(before - set(os.listdir(descriptors))) >= 2, "both links to close")
+
+
 @network_only
 def test_qp_1_outlives_the_process_that_opened_it(client, hosts):
     first, second, bystander = hosts(1), hosts(1), hosts(1)
