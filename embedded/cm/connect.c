@@ -111,6 +111,8 @@ int cm_connect(struct cm_command *cmd)
 	if (id->state != CM_ROUTE_RESOLVED || !param->valid ||
 	    hfi1tid_is_multicast(id->remote.gid))
 		return -EINVAL;
+	if (cm_reserve_events(id, CM_CONNECTION_EVENTS))
+		return -ENOMEM;
 
 	if (cm_is_datagram(id)) {
 		cm_start_message(id, &mad, MAD_SIDR_REQ);
@@ -156,6 +158,8 @@ int cm_accept(struct cm_command *cmd)
 	}
 	if (id->state != CM_REQ_RECEIVED || !param->valid)
 		return -EINVAL;
+	if (cm_reserve_events(id, CM_CONNECTION_EVENTS))
+		return -ENOMEM;
 
 	id->uid = cmd->in.accept.uid;
 	if (cm_is_datagram(id)) {

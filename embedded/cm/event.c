@@ -17,8 +17,35 @@ static void update_pipe(struct cm_channel *channel)
 }
 
 /*
- * Returns the event, for the caller to complete, or NULL. As in the kernel, a
- * request that has not been accepted gets none: accepting it fails instead.
+ * A program would wait for ever for an event that was lost. So the step that
+ * leads to one allocates it, while that step can still be refused.
+ */
+int cm_reserve_events(struct cm_id *id, u32 count)
+{
+	struct cm_event *event;
+
+	list_for_each_entry(event, &id->spare_events, list)
+		count -= !!count;
+	while (count--) {
+		event = calloc(1, sizeof(*event));
+		if (!event)
+			return -ENOMEM;
+		list_add(&event->list, &id->spare_events);
+	}
+	return 0;
+}
+
+void cm_free_spare_events(struct cm_id *id)
+{
+	struct cm_event *event, *next;
+
+	list_for_each_entry_safe(event, next, &id->spare_events, list)
+		free(event);
+}
+
+/*
+ * Returns a reserved event, for the caller to complete, or NULL. As in the
+ * kernel, a request that has not been accepted gets none: accepting it fails.
  */
 struct cm_event *cm_post(struct cm_id *id, enum cm_event_type type, int status)
 {
@@ -27,18 +54,13 @@ struct cm_event *cm_post(struct cm_id *id, enum cm_event_type type, int status)
 	if (!id->channel || !id->uid)
 		return NULL;
 
-	event = calloc(1, sizeof(*event));
-	if (!event) {
-		complain(-ENOMEM, "a CM event is lost");
-		return NULL;
-	}
-
+	event = list_first_entry(&id->spare_events, struct cm_event, list);
 	event->id = id;
 	event->resp.uid = id->uid;
 	event->resp.id = cm_handle(id->number);
 	event->resp.event = type;
 	event->resp.status = status;
-	list_add_tail(&event->list, &id->channel->events);
+	list_move_tail(&event->list, &id->channel->events);
 	update_pipe(id->channel);
 	return event;
 }
@@ -88,8 +110,10 @@ int cm_get_event(struct cm_command *cmd)
 	event->id->events_read++;
 	if (event->join)
 		event->join->events_read++;
-	if (event->request)
+	if (event->request) {
+		event->request->hidden = false;
 		event->id->backlog++;
+	}
 
 	list_del(&event->list);
 	free(event);
@@ -101,12 +125,12 @@ int cm_migrate_id(struct cm_command *cmd)
 {
 	struct cm_channel *old = cm_channel_find((int)cmd->in.migrate.fd);
 	struct cm_channel *new = cmd->channel;
-	u32 handle = cmd->in.migrate.id;
 	struct cm_event *event;
 	struct cm_id *id;
 
-	id = handle < CM_MAX_IDS ? new->dev->cm.by_handle[handle] : NULL;
-	if (!old || !id || id->channel != old)
+	id = old && old->dev == new->dev ? cm_id_find(old, cmd->in.migrate.id) :
+					   NULL;
+	if (!id)
 		return -ENOENT;
 
 	cmd->out.events_read = id->events_read;

@@ -68,6 +68,7 @@ void cm_close(struct cm *cm)
 	list_for_each_entry_safe(id, next, &cm->ids, list) {
 		close_fd(&id->listener.fd);
 		close_fd(&id->claim);
+		cm_free_spare_events(id);
 		free(id);
 	}
 	close_fd(&cm->timer.fd);
@@ -113,15 +114,26 @@ struct cm_id *cm_id_create(struct cm_channel *channel, u16 port_space,
 		.receive_psn = hfi1tid_host_random() & HFI1TID_PSN_MASK,
 	};
 	id->transaction = id->number;
+	INIT_LIST_HEAD(&id->spare_events);
 	cm->by_handle[cm_handle(id->number)] = id;
 	list_add(&id->list, &cm->ids);
 	return id;
+}
+
+/* A hidden id goes with its listener, so it must get nothing of its own. */
+struct cm_id *cm_id_find(struct cm_channel *channel, u32 handle)
+{
+	struct cm_id *id =
+		handle < CM_MAX_IDS ? channel->dev->cm.by_handle[handle] : NULL;
+
+	return id && id->channel == channel && !id->hidden ? id : NULL;
 }
 
 void cm_id_free(struct cm_id *id)
 {
 	id->dev->cm.by_handle[cm_handle(id->number)] = NULL;
 	list_del(&id->list);
+	cm_free_spare_events(id);
 	free(id);
 }
 

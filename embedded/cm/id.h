@@ -23,6 +23,9 @@
 #define CM_PROGRAM_TIMEOUT 24
 #define CM_RETRIES 15
 
+/* An answer or ESTABLISHED, then an end, and TIMEWAIT_EXIT. */
+#define CM_CONNECTION_EVENTS 3
+
 /* The values are librdmacm's, whose header clashes with the kernel's. */
 enum cm_event_type {
 	CM_EVENT_ADDR_RESOLVED,
@@ -78,7 +81,9 @@ struct cm_id {
 	/* NULL once the program has destroyed it, while its DREQ is repeated. */
 	struct cm_channel *channel;
 	u64 uid; /* 0 until a request is accepted */
+	bool hidden; /* a request whose event has not been read */
 	u32 events_read;
+	struct list_head spare_events;
 	u32 number;
 	u16 port_space;
 	u8 qp_type;
@@ -173,6 +178,8 @@ static inline u64 cm_service(u16 port_space, u16 port)
 struct cm_channel *cm_channel_find(int fd);
 
 /* event.c */
+int cm_reserve_events(struct cm_id *id, u32 count);
+void cm_free_spare_events(struct cm_id *id);
 struct cm_event *cm_post(struct cm_id *id, enum cm_event_type type, int status);
 void cm_withdraw_events(struct cm_id *id, const struct cm_join *join);
 int cm_get_event(struct cm_command *cmd);
@@ -181,6 +188,7 @@ int cm_migrate_id(struct cm_command *cmd);
 /* id.c */
 struct cm_id *cm_id_create(struct cm_channel *channel, u16 port_space,
 			   u8 qp_type);
+struct cm_id *cm_id_find(struct cm_channel *channel, u32 handle);
 void cm_id_destroy(struct cm_id *id);
 void cm_id_free(struct cm_id *id);
 void cm_start_timer(struct cm_id *id, u32 timeout);

@@ -25,7 +25,7 @@ int cm_join(struct cm_command *cmd)
 	    cm_fill_ah(id, group.gid, &ah))
 		return -EINVAL;
 
-	join = calloc(1, sizeof(*join));
+	join = cm_reserve_events(id, 1) ? NULL : calloc(1, sizeof(*join));
 	event = join ? cm_post(id, CM_EVENT_MULTICAST_JOIN, 0) : NULL;
 	if (!event) {
 		free(join);

@@ -124,7 +124,7 @@ struct mad_ip_header {
 	__be16 source_port;
 	u8 source[16]; /* IPv4 takes the last four bytes */
 	u8 dest[16];
-};
+} __attribute__((packed));
 
 static inline u8 *mad_at(const struct mad *mad, enum mad_field field)
 {

@@ -195,7 +195,7 @@ static void queue_request(struct cm_id *listener,
 	struct cm_event *event;
 	struct cm_id *id;
 
-	if (!listener->backlog)
+	if (!listener->backlog || cm_reserve_events(listener, 1))
 		return;
 	id = cm_id_create(listener->channel, listener->port_space,
 			  listener->qp_type);
@@ -208,6 +208,7 @@ static void queue_request(struct cm_id *listener,
 	}
 
 	listener->backlog--;
+	id->hidden = true;
 	id->state = CM_REQ_RECEIVED;
 	id->remote_number = mad_get(mad, MAD_SENDER_ID);
 	id->transaction = mad_get(mad, MAD_TRANSACTION);

@@ -136,6 +136,7 @@ int cm_resolve_address(struct cm_command *cmd)
 	int err;
 
 	err = cm_parse_address(&remote, &cmd->in.resolve.dst_addr) ?:
+		      cm_reserve_events(id, 1)			   ?:
 		      take_source(id, &cmd->in.resolve.src_addr, &local);
 	if (err)
 		return err;
@@ -164,6 +165,8 @@ int cm_resolve_route(struct cm_command *cmd)
 
 	if (id->state != CM_ADDR_RESOLVED)
 		return -EINVAL;
+	if (cm_reserve_events(id, 1))
+		return -ENOMEM;
 
 	id->mtu = port_status(&id->dev->port).mtu;
 	id->state = CM_ROUTE_RESOLVED;

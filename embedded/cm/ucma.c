@@ -129,9 +129,8 @@ static int run(const struct handler *handler, struct cm_command *cmd,
 
 	if (handler->id != NOWHERE) {
 		memcpy(&handle, in + handler->id, sizeof(handle));
-		if (handle < CM_MAX_IDS)
-			cmd->id = cmd->channel->dev->cm.by_handle[handle];
-		if (!cmd->id || cmd->id->channel != cmd->channel)
+		cmd->id = cm_id_find(cmd->channel, handle);
+		if (!cmd->id)
 			return -ENOENT;
 	}
 
