@@ -13,7 +13,8 @@ endif()
 target_link_libraries(embedded PRIVATE engine PkgConfig::ISAL)
 install(TARGETS embedded LIBRARY DESTINATION "${libdir}/hfi1tid")
 
-# What programs read of a device in /sys and /dev. The device number is /dev/null's.
+# What programs read of a device in /sys and /dev. With no device number, libibverbs
+# reports a failure to open the node, and does not try another in /dev/char.
 # sysfs.c supplies the contents of the files that are left empty here.
 set(sysfs "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hfi1tid/sysfs")
 function(sysfs_file path text)
@@ -27,7 +28,7 @@ string(REGEX MATCH "[0-9]+$" abi_version "${abi_version}")
 
 sysfs_file(infiniband_verbs/abi_version 6)
 sysfs_file(infiniband_verbs/uverbs0/abi_version ${abi_version})
-sysfs_file(infiniband_verbs/uverbs0/dev 1:3)
+sysfs_file(infiniband_verbs/uverbs0/dev 0:0)
 sysfs_file(infiniband_verbs/uverbs0/ibdev hfi1tid0)
 sysfs_file(infiniband/hfi1tid0/board_id embedded)
 sysfs_file(infiniband/hfi1tid0/device/modalias hfi1tid:embedded)

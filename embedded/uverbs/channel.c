@@ -49,9 +49,12 @@ int channel_create(size_t event_size, struct channel **channel)
 struct channel *channel_find(int fd, size_t event_size)
 {
 	struct file *file = file_find(fd, release);
-	struct channel *channel = container_of(file, struct channel, file);
+	struct channel *channel;
 
-	return file && channel->event_size == event_size ? channel : NULL;
+	if (!file)
+		return NULL;
+	channel = container_of(file, struct channel, file);
+	return channel->event_size == event_size ? channel : NULL;
 }
 
 static bool put(struct channel *channel, const void *event)

@@ -40,10 +40,7 @@ static void release(struct file *file)
 	free(context);
 }
 
-/*
- * The device starts only with GET_CONTEXT: were this to fail for a reason of
- * the device's, libibverbs would wait five seconds for udev.
- */
+/* The device starts only with GET_CONTEXT. */
 int context_open(void)
 {
 	struct context *context = calloc(1, sizeof(*context));
