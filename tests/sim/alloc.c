@@ -17,6 +17,7 @@ struct region {
 
 static struct region arena, sparse;
 static u32 engine_blocks;
+static u32 until_failure;
 
 static void *take(struct region *region, size_t size, size_t alignment)
 {
@@ -61,9 +62,21 @@ void alloc_reset(void)
 	arena.used = 0;
 }
 
+void alloc_fail(u32 nth)
+{
+	until_failure = nth;
+}
+
+u32 alloc_blocks(void)
+{
+	return engine_blocks;
+}
+
 void *hfi1tid_host_alloc(size_t size)
 {
 	require_unlocked(__func__);
+	if (until_failure && !--until_failure)
+		return NULL;
 	engine_blocks++;
 	return size >= SPARSE_BLOCK ? take(&sparse, size, PAGE) :
 				      heap_zalloc(size);

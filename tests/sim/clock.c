@@ -72,16 +72,23 @@ void event_cancel(struct event *event)
 	event->slot = 0;
 }
 
+bool run_one(void)
+{
+	struct event *event = heap[1];
+
+	if (!pending)
+		return false;
+	event_cancel(event);
+	current_time = event->time;
+	event->fire(event);
+	require_unlocked("the event loop");
+	return true;
+}
+
 static void run_until(u64 time)
 {
-	while (pending && heap[1]->time <= time) {
-		struct event *event = heap[1];
-
-		event_cancel(event);
-		current_time = event->time;
-		event->fire(event);
-		require_unlocked("the event loop");
-	}
+	while (pending && heap[1]->time <= time)
+		run_one();
 }
 
 void run_for(u64 duration)

@@ -16,6 +16,8 @@ bool hfi1tid_tracing;
 struct temper temper;
 static struct device *devices[MAX_DEVICES];
 static u32 num_devices;
+/* Every page of every fast MR. */
+static u64 fast_page[4 * KIB / sizeof(u64)];
 
 static u8 batch_buffer[HFI1TID_MAX_BATCH_BYTES];
 /* A batch that is never sent shows when the next is opened. */
@@ -151,12 +153,17 @@ struct host_qp *host_qp_create(const struct hfi1tid_qp_init *init,
 			       struct endpoint *owner)
 {
 	struct host_qp *qp = heap_zalloc(sizeof(*qp));
+	int err;
 
 	qp->owner = owner;
 	qp->worker.fire = work;
 	qp->timer.fire = expire;
-	expect(!hfi1tid_qp_create(&qp->engine, init));
-	return qp;
+	err = hfi1tid_qp_create(&qp->engine, init);
+	if (!err)
+		return qp;
+	expect(err == -ENOMEM);
+	free(qp);
+	return NULL;
 }
 
 void host_qp_destroy(struct host_qp *qp)
@@ -229,13 +236,17 @@ void *hfi1tid_host_map(struct hfi1tid_mr *mr, u64 offset, u32 *len)
 		"a mapping exceeds its MR");
 	if (*len > sizeof(u64) && one_in(temper.cut_mapping))
 		*len = random_range(1, *len);
-	return (void *)(size_t)(mr->start + offset);
+	if (mr->kind != HFI1TID_MR_FAST)
+		return (void *)(size_t)(mr->start + offset);
+	offset = (mr->start + offset) % sizeof(fast_page);
+	*len = min_t(u32, *len, sizeof(fast_page) - offset);
+	return (u8 *)fast_page + offset;
 }
 
 enum hfi1tid_fault hfi1tid_host_copy(void *dest, const void *src, size_t len)
 {
 	program_sees_write(dest, src, len);
-	memcpy(dest, src, len);
+	memmove(dest, src, len);
 	return HFI1TID_FAULT_NONE;
 }
 
@@ -253,41 +264,40 @@ void hfi1tid_host_cq_notify(struct hfi1tid_cq *cq)
 	program_cq_notify(cq);
 }
 
-void hfi1tid_host_cq_event(struct hfi1tid_cq *cq, enum hfi1tid_event event)
-{
-	fail("a CQ with room for every WQE overran");
-}
-
 void hfi1tid_host_qp_event(struct hfi1tid_qp *qp, enum hfi1tid_event event)
 {
 	require_unlocked(__func__);
 	program_qp_event(to_host_qp(qp)->owner, event);
 }
 
-void hfi1tid_host_srq_event(struct hfi1tid_srq *srq, enum hfi1tid_event event)
+/* A group's only members are those of the sender's own device. */
+static int choose_path(struct hfi1tid_qp *qp, struct hfi1tid_path *path)
 {
-	fail("an SRQ has an event, and there is none");
+	bool multicast = hfi1tid_is_multicast(path->ends.daddr);
+	u32 index = get_unaligned_be16(path->ends.daddr + 14);
+	struct device *device = to_device(qp->dev);
+
+	if (!multicast && index >= num_devices)
+		return -ENETUNREACH;
+	memcpy(path->ends.saddr, device->address, sizeof(device->address));
+	path->ends.sport = random_range(FIRST_SOURCE_PORT, 0xffff);
+	path->link = !multicast && index == device->index ? HFI1TID_LINK_LOOP :
+							    HFI1TID_LINK_UDP;
+	path->max_mtu = HFI1TID_MTU_4096;
+	to_host_qp(qp)->dest = multicast ? device : devices[index];
+	return 0;
 }
 
 int hfi1tid_host_steer(struct hfi1tid_qp *qp, struct hfi1tid_path *path)
 {
-	fail("a datagram was sent, and there is no UD QP");
+	return choose_path(qp, path);
 }
 
 int hfi1tid_host_open_path(struct hfi1tid_qp *qp, struct hfi1tid_path *path,
 			   bool local_only)
 {
-	struct device *dest =
-		devices[get_unaligned_be16(path->ends.daddr + 14)];
-	struct device *device = to_device(qp->dev);
-
 	require_unlocked(__func__);
-	memcpy(path->ends.saddr, device->address, sizeof(device->address));
-	path->ends.sport = random_range(FIRST_SOURCE_PORT, 0xffff);
-	path->link = dest == device ? HFI1TID_LINK_LOOP : HFI1TID_LINK_UDP;
-	path->max_mtu = HFI1TID_MTU_4096;
-	to_host_qp(qp)->dest = dest;
-	return 0;
+	return choose_path(qp, path);
 }
 
 void hfi1tid_host_close_path(struct hfi1tid_qp *qp)

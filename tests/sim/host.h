@@ -55,6 +55,7 @@ void require_devices_idle(void);
 struct device *device_create(const struct device_options *options);
 void device_receive(struct packet *packet);
 
+/* Returns NULL if the engine is out of memory. */
 struct host_qp *host_qp_create(const struct hfi1tid_qp_init *init,
 			       struct endpoint *owner);
 void host_qp_destroy(struct host_qp *qp);

@@ -53,6 +53,7 @@ void require_no_objects(struct device *device)
 	expect(!dev->qps.count && !dev->mrs.count);
 	expect(!atomic_read_acquire(&dev->num_pds));
 	expect(!atomic_read_acquire(&dev->num_cqs));
+	expect(!atomic_read_acquire(&dev->num_srqs));
 }
 
 bool parse_packet(const struct packet *packet, struct hfi1tid_burst *parsed)

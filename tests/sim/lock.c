@@ -2,7 +2,9 @@
 /* With one thread, a lock that is held when it is wanted is a deadlock. */
 #include "sim.h"
 
+void (*preemption)(void);
 static u32 locks_held;
+static u32 relaxations; /* since a lock was last taken */
 
 void hfi1tid_lock_init(struct hfi1tid_lock *lock)
 {
@@ -15,6 +17,7 @@ void hfi1tid_lock(struct hfi1tid_lock *lock)
 	require(!lock->held, "a lock is taken twice");
 	lock->held = true;
 	locks_held++;
+	relaxations = 0;
 }
 
 void hfi1tid_unlock(struct hfi1tid_lock *lock)
@@ -32,5 +35,5 @@ void require_unlocked(const char *caller)
 /* Nobody else can let go of what the engine waits for. */
 void hfi1tid_host_relax(void)
 {
-	fail("a hold on a QP or MR was never dropped");
+	require(!relaxations++, "a hold on a QP or MR was never dropped");
 }

@@ -54,6 +54,7 @@ static void create_queues(struct endpoint *end)
 	expect(!hfi1tid_cq_create(&end->cq, &end->device->engine, 2 * depth));
 	end->cq.ring->arm = HFI1TID_ARM_ANY;
 	end->qp = host_qp_create(&init, end);
+	expect(end->qp);
 	end->model.qpn = end->qp->engine.qpn;
 }
 

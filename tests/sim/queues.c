@@ -149,3 +149,13 @@ void program_cq_notify(struct hfi1tid_cq *cq)
 	cq->ring->arm = HFI1TID_ARM_ANY;
 	poll_cq(container_of(cq, struct endpoint, cq));
 }
+
+void hfi1tid_host_cq_event(struct hfi1tid_cq *cq, enum hfi1tid_event event)
+{
+	fail("a CQ with room for every WQE overran");
+}
+
+void hfi1tid_host_srq_event(struct hfi1tid_srq *srq, enum hfi1tid_event event)
+{
+	fail("an SRQ has an event, and there is none");
+}

@@ -54,6 +54,13 @@ void report_begin(const char *test, u64 seed)
 	alarm(WATCHDOG_SECONDS);
 }
 
+void report_input(const char *path, u32 line)
+{
+	snprintf(replay, sizeof(replay), "FAILED on the input at %s:%u\n", path,
+		 line);
+	alarm(WATCHDOG_SECONDS);
+}
+
 static void print_line(FILE *stream, const char *format, va_list args)
 {
 	fprintf(stream, "%12.3f us  ", (double)now() / USEC);

@@ -20,6 +20,7 @@ extern bool verbose;
 void report_init(const char *program);
 /* Names the run that begins, by the arguments that would replay it. */
 void report_begin(const char *test, u64 seed);
+void report_input(const char *path, u32 line);
 __attribute__((format(printf, 1, 2))) void report_line(const char *format, ...);
 __attribute__((format(printf, 1, 2), noreturn)) void fail(const char *format,
 							  ...);
@@ -44,6 +45,8 @@ void event_set(struct event *event, u64 time);
 void event_set_by(struct event *event, u64 time);
 void event_cancel(struct event *event);
 void clock_reset(void);
+/* Returns false if no event is pending. */
+bool run_one(void);
 void run_for(u64 duration);
 void run_until_idle(void);
 
@@ -69,6 +72,9 @@ void *arena_reserve(size_t size);
 void *arena_zalloc(size_t size);
 void *heap_zalloc(size_t size);
 void alloc_reset(void);
+/* Has the engine's @nth allocation from now fail; 0 is none. */
+void alloc_fail(u32 nth);
+u32 alloc_blocks(void);
 
 /* lock.c */
 void require_unlocked(const char *caller);
@@ -83,6 +89,6 @@ struct named_test {
 };
 
 extern const struct named_test wire_tests[], stale_tests[], loss_tests[],
-	resource_tests[], congestion_tests[], hold_tests[];
+	resource_tests[], congestion_tests[], hold_tests[], memory_tests[];
 
 #endif

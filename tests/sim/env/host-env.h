@@ -12,6 +12,8 @@
 #undef hfi1tid_unlock
 #undef HFI1TID_HOST_SHARES
 
+#include "preempt.h"
+
 #define HFI1TID_HOST_SHARES false
 
 struct hfi1tid_lock {
