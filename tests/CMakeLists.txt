@@ -1,11 +1,21 @@
-# The simulator is built only on request, as scripts/test does.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS sim/*.c)
-add_executable(hfi1tid-sim EXCLUDE_FROM_ALL ${sources})
+add_library(sanitized INTERFACE)
 set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-target_compile_options(hfi1tid-sim PRIVATE ${sanitizers} -fno-omit-frame-pointer)
-target_link_options(hfi1tid-sim PRIVATE ${sanitizers})
-target_include_directories(hfi1tid-sim PRIVATE sim/env ../embedded/env)
-target_link_libraries(hfi1tid-sim PRIVATE engine PkgConfig::ISAL)
+target_compile_options(sanitized INTERFACE ${sanitizers} -fno-omit-frame-pointer)
+target_link_options(sanitized INTERFACE ${sanitizers})
+
+# The simulator is built only on request, as scripts/test does. A fuzz target shares its host.
+set(host sim/alloc.c sim/clock.c sim/host.c sim/internals.c sim/lock.c sim/network.c
+  sim/random.c sim/report.c)
+add_library(sim_host OBJECT EXCLUDE_FROM_ALL ${host})
+target_include_directories(sim_host PUBLIC sim/env ../embedded/env)
+target_link_libraries(sim_host PRIVATE engine PUBLIC sanitized PkgConfig::ISAL)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" sim/*.c)
+list(REMOVE_ITEM sources ${host})
+add_executable(hfi1tid-sim EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(hfi1tid-sim PRIVATE sim_host)
+
+add_subdirectory(fuzz)
 
 add_test(NAME sim-named COMMAND hfi1tid-sim named)
 # In two halves, for two cores.
