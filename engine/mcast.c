@@ -81,6 +81,16 @@ int hfi1tid_mcast_detach(struct hfi1tid_qp *qp, const u8 *gid)
 	return 1;
 }
 
+void hfi1tid_mcast_for_each(struct hfi1tid_dev *dev,
+			    void (*visit)(struct hfi1tid_dev *dev,
+					  const u8 *gid))
+{
+	struct group *group;
+
+	list_for_each_entry(group, &dev->mcast_groups, list)
+		visit(dev, group->gid);
+}
+
 u32 hfi1tid_mcast_members(struct hfi1tid_dev *dev, const u8 *gid, u32 *qpns)
 {
 	struct group *group;

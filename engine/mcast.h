@@ -14,6 +14,11 @@
 int hfi1tid_mcast_attach(struct hfi1tid_qp *qp, const u8 *gid);
 int hfi1tid_mcast_detach(struct hfi1tid_qp *qp, const u8 *gid);
 
+/* To be serialized with those two. */
+void hfi1tid_mcast_for_each(struct hfi1tid_dev *dev,
+			    void (*visit)(struct hfi1tid_dev *dev,
+					  const u8 *gid));
+
 /* Returns how many it put in @qpns, at most HFI1TID_MAX_MCAST_MEMBERS. */
 u32 hfi1tid_mcast_members(struct hfi1tid_dev *dev, const u8 *gid, u32 *qpns);
 

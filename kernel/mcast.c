@@ -24,10 +24,10 @@ static int set_membership4(struct net_device *netdev, __be32 group, bool member)
 	return 0;
 }
 
-static int set_membership(struct ib_qp *ibqp, const union ib_gid *gid,
+static int set_membership(struct hfi1tid_ib_dev *hdev, const u8 *gid,
 			  bool member)
 {
-	struct net_device *netdev = to_hdev(ibqp->device)->netdev;
+	struct net_device *netdev = hdev->netdev;
 	struct in6_addr group;
 
 	memcpy(&group, gid, sizeof(group));
@@ -39,6 +39,25 @@ static int set_membership(struct ib_qp *ibqp, const union ib_gid *gid,
 			ipv6_dev_mc_dec(netdev, &group);
 }
 
+static void rejoin(struct hfi1tid_dev *dev, const u8 *gid)
+{
+	struct hfi1tid_ib_dev *hdev = hdev_of(dev);
+
+	if (hfi1tid_is_ipv4(gid) ? hdev->lost_ipv4 : hdev->lost_ipv6)
+		set_membership(hdev, gid, true);
+}
+
+/*
+ * While its MTU is too small for an IP version, a netdev has none of that
+ * version's state, and it starts again without our groups. Under the RTNL.
+ */
+void hfi1tid_mcast_follow_netdev(struct hfi1tid_ib_dev *hdev)
+{
+	hfi1tid_mcast_for_each(&hdev->engine, rejoin);
+	hdev->lost_ipv4 = !__in_dev_get_rtnl(hdev->netdev);
+	hdev->lost_ipv6 = !__in6_dev_get(hdev->netdev);
+}
+
 /* The RTNL, which the netdev needs, also serializes the engine's calls. */
 static int attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
@@ -48,7 +67,7 @@ static int attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	rtnl_lock();
 	ret = hfi1tid_mcast_attach(qp, gid->raw);
 	if (ret > 0) {
-		ret = set_membership(ibqp, gid, true);
+		ret = set_membership(to_hdev(ibqp->device), gid->raw, true);
 		if (ret)
 			hfi1tid_mcast_detach(qp, gid->raw);
 	}
@@ -65,7 +84,7 @@ static int detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	rtnl_lock();
 	if (hfi1tid_mcast_detach(&to_hqp(ibqp)->engine, gid->raw) > 0)
-		set_membership(ibqp, gid, false);
+		set_membership(to_hdev(ibqp->device), gid->raw, false);
 	rtnl_unlock();
 	return 0;
 }

@@ -25,7 +25,11 @@ struct hfi1tid_ib_dev {
 	/* The core lets go of it while the port can still be queried. */
 	struct net_device *netdev;
 	netdevice_tracker netdev_hold;
-	bool port_active; /* as last announced; under the RTNL */
+
+	/* Under the RTNL. */
+	bool port_active; /* as last announced */
+	bool lost_ipv4;
+	bool lost_ipv6;
 };
 
 static inline struct hfi1tid_ib_dev *to_hdev(struct ib_device *ibdev)
@@ -52,6 +56,9 @@ void hfi1tid_netdev_exit(void);
 bool hfi1tid_netdev_active(const struct net_device *netdev);
 void hfi1tid_net_enter(struct net *net);
 void hfi1tid_net_leave(struct net *net);
+
+/* mcast.c */
+void hfi1tid_mcast_follow_netdev(struct hfi1tid_ib_dev *hdev);
 
 /* counters.c */
 struct rdma_hw_stats *hfi1tid_alloc_port_stats(struct ib_device *ibdev,

@@ -82,6 +82,7 @@ static void follow_netdev(struct net_device *netdev, bool gone)
 		ib_unregister_device_queued(ibdev);
 	} else {
 		hfi1tid_dev_port_changed(&to_hdev(ibdev)->engine);
+		hfi1tid_mcast_follow_netdev(to_hdev(ibdev));
 		announce_port_state(to_hdev(ibdev));
 	}
 	ib_device_put(ibdev);

@@ -244,6 +244,30 @@ static int send_ipv6(struct sk_buff *skb, const struct hfi1tid_path *path,
 	return ip6_local_out(sock_net(skb->sk), skb->sk, skb);
 }
 
+/*
+ * Packets for a neighbour that does not answer stay on the socket's account for
+ * seconds. All QPs share that, so such packets may fill only half of it.
+ */
+static bool would_clog(struct hfi1tid_qp *qp, struct dst_entry *dst)
+{
+	const u8 *daddr = qp->path.ends.daddr;
+	struct neighbour *neighbour;
+	bool unresolved;
+
+	if (likely(sk_wmem_alloc_get(socket_of(qp)) <
+		   socket_of(qp)->sk_sndbuf / 2))
+		return false;
+
+	neighbour = dst_neigh_lookup(dst, hfi1tid_is_ipv4(daddr) ? daddr + 12 :
+								   daddr);
+	if (!neighbour)
+		return true;
+
+	unresolved = neigh_event_send(neighbour, NULL);
+	neigh_release(neighbour);
+	return unresolved;
+}
+
 static int transmit(struct hfi1tid_qp *qp, const struct hfi1tid_batch *batch)
 {
 	struct dst_entry *dst = hfi1tid_path_route(qp);
@@ -252,6 +276,8 @@ static int transmit(struct hfi1tid_qp *qp, const struct hfi1tid_batch *batch)
 
 	if (!dst)
 		return -ENETUNREACH;
+	if (would_clog(qp, dst))
+		return -EHOSTUNREACH;
 
 	skb = wrap_batch(batch, dst);
 	if (!skb)

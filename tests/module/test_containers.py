@@ -6,12 +6,13 @@ from ipaddress import IPv6Address
 import pytest
 import pyverbs.enums as e
 
-from harness.connection import Side, connect, exercise, fail, perform
+from harness.connection import Side, connect, exercise, expect, fail, perform
 from harness.memory import noise
 from harness.module import SYSFS, add_device, counters, wait_for_removal
 from harness.network import ADDRESSES, NETDEV, Namespace, join
 from harness.processes import Process, wait_until
 from harness.refusal import refused
+from harness.requests import Datagram
 from harness.rping import rping
 from harness.transfer import LARGE
 from harness.work import Op, Status
@@ -105,6 +106,44 @@ def test_mtu_change(containers, endpoints):
     under_traffic(side, containers[0], f"ip link set {NETDEV} mtu 1500")
     assert endpoints[0].port("active_mtu") == e.IBV_MTU_1024
     fail(too_wide.transfer(Op.WRITE, 4096), Status.RETRY_EXC_ERR)
+
+
+@pytest.mark.one_kernel
+def test_groups_outlive_an_mtu_too_small_for_ipv6(containers, endpoints):
+    def groups():
+        return containers[0].run("ip", "maddress", "show", NETDEV).split()
+
+    qp = Side(endpoints[0], qp_type=e.IBV_QPT_UD).qp
+    names = {"ff0e::7d1d": "ff0e::7d1d", "239.125.29.4": "::ffff:239.125.29.4"}
+    members = [endpoints[0].attach(qp, IPv6Address(gid)) for gid in names.values()]
+    containers[0].run("sh", "-ec", f"ip link set {NETDEV} mtu 1200; ip link set {NETDEV} mtu 1500")
+    assert names.keys() <= set(groups())
+    for member in members:
+        member.close()
+    assert names.keys().isdisjoint(groups())
+
+
+@pytest.mark.one_kernel
+def test_silent_neighbour_holds_up_no_other_qp(containers, endpoints):
+    address, side = "198.51.100.77", connection(endpoints)
+    sender = Side(endpoints[0], qp_type=e.IBV_QPT_UD, depth=2048, max_inline_data=0)
+    sender.connect(sender)
+    # It is known just long enough for an address handle, and then sought for ten minutes.
+    containers[0].run("sh", "-ec", f"""
+        ip link set {NETDEV} mtu 9000
+        ip ntable change name arp_cache dev {NETDEV} queue 100000 retrans 200000
+        ip neighbour add {address} dev {NETDEV} lladdr 02:00:00:00:00:77""")
+    silent = endpoints[0].create_ah((endpoints[0].gid_index, IPv6Address(f"::ffff:{address}")))
+    containers[0].run("ip", "neighbour", "delete", address, "dev", NETDEV)
+
+    # More than the device's socket can hold.
+    datagram = Datagram(sender, 4096, ah=silent, signalled=False)
+    sender.qp.post_send([datagram.request()] * 1100)
+    last = Datagram(sender, ah=silent)
+    sender.post(last)
+    expect(sender.send_cq, [last.sent()])
+    assert counters(DEVICES[0])["tx_errors"]
+    perform(side.transfer(Op.SEND))
 
 
 def test_address_change(containers, open_device):
