@@ -115,5 +115,5 @@ class MockPeer:
     def is_rejected(self, number, port):
         """Makes a request, and looks for a REJ of it among what has come."""
         self.send_batch([self.connection_request(number, port)])
-        return (UD_SEND, _REJ, number) in [struct.unpack_from("!B35xH10xI", packet.ljust(52))
-                                           for packet in self.arrivals()]
+        return (UD_SEND, _REJ, number) in (struct.unpack_from("!B35xH10xI", packet.ljust(52))
+                                           for packet in self.arrivals())

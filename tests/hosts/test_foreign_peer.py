@@ -1,50 +1,14 @@
 """A peer that is not hfi1tid sees plain RoCEv2, and its bad responses are reported."""
 
-from contextlib import ExitStack, closing
-
 import pytest
 
-from harness import links, roce
-from harness.connection import Side, expect
-from harness.embedded import hosted
-from harness.endpoint import Endpoint
+from harness import roce
+from harness.connection import expect
 from harness.memory import noise
-from harness.module import spare_device
-from harness.network import ADDRESSES, NETDEV, Namespace, join
-from harness.remote import Remote
 from harness.transfer import LARGE, SMALL
 from harness.work import Op, Status
 
 MTU = 1024
-
-
-@pytest.fixture(scope="module")
-def far_namespace():
-    with Namespace() as namespace:
-        yield namespace
-
-
-@pytest.fixture(scope="module")
-def endpoint(pytestconfig, far_namespace):
-    with ExitStack() as stack:
-        if links.in_guest(pytestconfig):
-            made = Endpoint(stack.enter_context(spare_device(far_namespace)), ip_version=6)
-        else:
-            near = stack.enter_context(Namespace())
-            join(near, far_namespace)
-            remote = stack.enter_context(Remote(*hosted(near, "--netdev", NETDEV)))
-            made = remote.call(Endpoint, ip_version=6)
-        yield stack.enter_context(closing(made))
-
-
-@pytest.fixture
-def side(endpoint, far_namespace):
-    side = Side(endpoint)
-    with closing(roce.MockPeer(far_namespace, ADDRESSES[1][6], side)) as peer:
-        # With no timeout, no request comes twice.
-        side.connect(peer, timeout=0)
-        yield side
-    endpoint.clear()
 
 
 def ask(side, op, size):
