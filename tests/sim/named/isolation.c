@@ -140,7 +140,7 @@ static void tid_dies_with_its_segment(void)
 		new = withhold_tid_write(sink);
 		expect_drop(forge(old), HFI1TID_CNT_TID_DROPS);
 	} while (memcmp(old->bytes + HFI1TID_BTH_LEN,
-			new->bytes + HFI1TID_BTH_LEN, sizeof(u32)));
+			new->bytes + HFI1TID_BTH_LEN, sizeof(u32)) != 0);
 }
 
 static void tid_dies_with_its_qp(void)
