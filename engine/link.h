@@ -37,6 +37,15 @@ struct hfi1tid_tx {
 	bool wants_other_peer; /* for its next datagram */
 };
 
+/* What like packets share: the CRC's register as it comes to their BTH. */
+struct hfi1tid_icrc_prefix {
+	struct hfi1tid_endpoints ends;
+	u8 masked_byte;
+	u32 id_flags;
+	u32 len; /* 0 while @crc is unknown */
+	u32 crc;
+};
+
 /*
  * A series of arrivals, during which a QP stays locked from one to the next
  * and runs only once. The host zeroes it, sets the first two fields, and ends
@@ -50,6 +59,7 @@ struct hfi1tid_rx {
 	u32 packets;
 	u32 udp_bytes;
 	u32 shared_bytes;
+	struct hfi1tid_icrc_prefix prefix;
 	/* For recovering the IPv4 ID from packets of one length. */
 	u32 unwind_len;
 	u32 unwind_factor;

@@ -26,6 +26,8 @@ void hfi1tid_wire_flush(struct hfi1tid_tx *tx)
 
 	hfi1tid_qp_count(tx->qp, HFI1TID_CNT_TX_PACKETS, tx->batch.packets);
 	tx->batch.traffic_class = traffic_class(tx->qp);
+	/* The ICRC is of our copy, and holds if the program's buffer changes. */
+	hfi1tid_icrc_seal(&tx->qp->path.ends, &tx->batch);
 	hfi1tid_host_send_batch(tx->qp, &tx->batch);
 	tx->batch = (struct hfi1tid_batch){};
 }
@@ -51,7 +53,6 @@ static bool fits(const struct hfi1tid_tx *tx, u32 size)
 		       min_t(u32, batch->room, HFI1TID_MAX_BATCH_BYTES);
 }
 
-/* The ICRC is of our copy, so it holds even if the program's buffer changes. */
 static int add_packet(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst,
 		      const struct hfi1tid_cut *cut)
 {
@@ -78,10 +79,6 @@ static int add_packet(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst,
 
 	/* The pad; whatever of this is not pad, the ICRC covers up. */
 	put_unaligned_le32(0, packet + header_len + cut->len);
-	put_unaligned_le32(hfi1tid_icrc(&qp->path.ends,
-					hfi1tid_ip_id_flags(batch->packets),
-					packet, size),
-			   packet + size - HFI1TID_ICRC_LEN);
 
 	if (!batch->packets++)
 		batch->packet_size = size;

@@ -68,6 +68,8 @@ hfi1tid_wire_ipv6(u8 *ip, const struct hfi1tid_endpoints *ends, u32 udp_len)
 /* icrc.c */
 u32 hfi1tid_icrc(const struct hfi1tid_endpoints *ends, u32 ip_id_flags,
 		 const u8 *packet, u32 len);
+void hfi1tid_icrc_seal(const struct hfi1tid_endpoints *ends,
+		       struct hfi1tid_batch *batch);
 bool hfi1tid_icrc_check(struct hfi1tid_rx *rx,
 			const struct hfi1tid_datagram *datagram,
 			const u8 *packet, u32 len);
