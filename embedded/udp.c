@@ -13,6 +13,9 @@
 #define SOURCE_PORTS 0x4000
 #define BIND_TRIES 100
 #define GROUP_TURN 256
+/* A series ends past this, where a datagram counts for its length and a cost. */
+#define SERIES_BYTES 32768
+#define DATAGRAM_COST 2048
 /* Only <linux/in6.h> has it, which clashes with glibc's headers. */
 #ifndef IPV6_FLOWINFO
 #define IPV6_FLOWINFO 11
@@ -288,10 +291,10 @@ static u32 read_control(struct msghdr *msg, struct hfi1tid_datagram *datagram)
 	return packet_size;
 }
 
-/* Under the receive lock. Returns false if nothing had come. */
-bool udp_receive(struct device *dev, int sock, udp_deliver_fn deliver)
+/* Returns the length of the datagram, or -1 if none had come. */
+static ssize_t receive_datagram(struct udp *udp, int sock,
+				struct hfi1tid_rx *rx, udp_deliver_fn deliver)
 {
-	struct udp *udp = &dev->udp;
 	struct iovec iov = { udp->rx_buffer, sizeof(udp->rx_buffer) };
 	struct sockaddr_in6 source;
 	union control control;
@@ -303,30 +306,59 @@ bool udp_receive(struct device *dev, int sock, udp_deliver_fn deliver)
 		.msg_control = &control,
 		.msg_controllen = sizeof(control),
 	};
-	struct hfi1tid_rx rx = { &dev->engine, HFI1TID_RUN_BUDGET };
 	struct hfi1tid_datagram datagram = {};
 	u32 offset, packet_size;
 	ssize_t len;
 
 	len = recvmsg(sock, &msg, MSG_DONTWAIT);
 	if (len < 0)
-		return false;
+		return len;
 
 	memcpy(datagram.ends.saddr, &source.sin6_addr, GID_LEN);
 	datagram.ends.sport = ntohs(source.sin6_port);
 	packet_size = read_control(&msg, &datagram) ?: len;
 	for (offset = 0; offset < len; offset += packet_size)
-		deliver(&rx, &datagram, udp->rx_buffer + offset,
+		deliver(rx, &datagram, udp->rx_buffer + offset,
 			min_t(u32, packet_size, len - offset));
-	hfi1tid_receive_end(&rx);
-	return true;
+	return len;
 }
 
+/* Under the receive lock. Returns false if nothing had come. */
+bool udp_receive(struct device *dev, int sock, udp_deliver_fn deliver)
+{
+	struct hfi1tid_rx rx = { &dev->engine, HFI1TID_RUN_BUDGET };
+	ssize_t len = receive_datagram(&dev->udp, sock, &rx, deliver);
+
+	hfi1tid_receive_end(&rx);
+	return len >= 0;
+}
+
+/*
+ * A lone datagram is answered at once. Where they queue up, several are taken
+ * together, so that their answers leave as one batch and come back as one.
+ */
 bool udp_poll(struct device *dev)
 {
 	int sock = smp_load_acquire(&dev->udp.rx_fd);
+	struct udp *udp = &dev->udp;
+	ssize_t len, taken = 0;
+	struct hfi1tid_rx rx;
 
-	return sock >= 0 && udp_receive(dev, sock, hfi1tid_receive_udp);
+	if (sock < 0)
+		return false;
+
+	rx = (struct hfi1tid_rx){ &dev->engine, HFI1TID_RUN_BUDGET };
+	while (taken < SERIES_BYTES) {
+		len = receive_datagram(udp, sock, &rx, hfi1tid_receive_udp);
+		if (len < 0)
+			break;
+		taken += len + DATAGRAM_COST;
+		if (!udp->backlogged)
+			break;
+	}
+	hfi1tid_receive_end(&rx);
+	udp->backlogged = taken;
+	return taken;
 }
 
 static void hear_group(struct device *dev, struct watch *watch)

@@ -24,6 +24,7 @@ struct udp {
 	u16 sport;
 	u32 rx_capacity;
 	bool cannot_segment;
+	bool backlogged; /* the last poll found something */
 	struct udp_buffer batches[UDP_BATCH_BUFFERS];
 	u8 rx_buffer[UDP_BUFFER_SIZE]; /* under the receive lock */
 };

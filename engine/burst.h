@@ -56,6 +56,8 @@ enum hfi1tid_burst_flags {
 	HFI1TID_UD = 1 << 11,
 	/* A message of one packet that is also an ACK, for the PSN in @msn. */
 	HFI1TID_ACKS = 1 << 12,
+	/* A packet made as long as its message's first, to share its batch. */
+	HFI1TID_FILLED = 1 << 13,
 };
 
 /* AETH syndromes. */

@@ -57,7 +57,11 @@ static int add_packet(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst,
 		      const struct hfi1tid_cut *cut)
 {
 	u32 header_len = hfi1tid_wire_header_len(burst->hdr.op, cut->flags);
-	u32 size = header_len + ALIGN(cut->len, 4) + HFI1TID_ICRC_LEN;
+	u32 filler =
+		cut->flags & HFI1TID_FILLED ?
+			hfi1tid_wire_filler_len(burst->hdr.op, cut->flags) :
+			0;
+	u32 size = header_len + ALIGN(cut->len, 4) + filler + HFI1TID_ICRC_LEN;
 	struct hfi1tid_batch *batch = &tx->batch;
 	struct hfi1tid_qp *qp = tx->qp;
 	u8 *packet;
@@ -79,6 +83,9 @@ static int add_packet(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst,
 
 	/* The pad; whatever of this is not pad, the ICRC covers up. */
 	put_unaligned_le32(0, packet + header_len + cut->len);
+	for (; filler; filler -= sizeof(u32))
+		put_unaligned_le32(0,
+				   packet + size - HFI1TID_ICRC_LEN - filler);
 
 	if (!batch->packets++)
 		batch->packet_size = size;
@@ -91,6 +98,7 @@ int hfi1tid_wire_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
 {
 	u32 mtu = hfi1tid_qp_mtu(tx->qp);
 	u16 flags = burst->hdr.flags;
+	bool may_fill = tx->qp->tid && tx->qp->peer == HFI1TID_PEER_EXTENDED;
 	struct hfi1tid_cut cut = {};
 	u32 left = burst->hdr.len;
 	int err;
@@ -101,6 +109,8 @@ int hfi1tid_wire_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
 		cut.len = min(left, mtu);
 		left -= cut.len;
 		cut.flags = left ? flags & ~END_FLAGS : flags;
+		if (may_fill && cut.len == mtu)
+			cut.flags |= HFI1TID_FILLED;
 		err = add_packet(tx, burst, &cut);
 		if (err == -EAGAIN && cut.index) {
 			tx->blocked = true;

@@ -9,6 +9,7 @@
 #define BTH_EXTENDED 0x01 /* byte 4 */
 #define BTH_BECN 0x40
 #define BTH_ACKS 0x40 /* byte 8, between two hfi1tid ends */
+#define BTH_FILLED 0x40 /* the same, where the opcode has filler */
 #define BTH_IP_ID 0x3f
 #define BTH_ACK_REQ 0x80000000U /* word 2 */
 #define PKEY_NUMBER 0x7fff
@@ -83,6 +84,7 @@ struct layout {
 	bool serial;
 	u8 reth, aeth, deth, imm, atomic, result;
 	u8 psn, flow_psn, flow_qp;
+	u8 filler; /* how much shorter the header is than a first packet's */
 };
 
 #define ONLY (HFI1TID_FIRST | HFI1TID_LAST)
@@ -121,17 +123,18 @@ static const struct layout layouts[256] = {
 		DATA(SEND, ONLY | HFI1TID_INVALIDATE, 16, .imm = 12),
 
 	[OP_WRITE_FIRST] = DATA(WRITE, HFI1TID_FIRST, 28, .reth = 12),
-	[OP_WRITE_FIRST + POS_MIDDLE] = DATA(WRITE, 0, 12),
-	[OP_WRITE_FIRST + POS_LAST] = DATA(WRITE, HFI1TID_LAST, 12),
-	[OP_WRITE_FIRST + POS_LAST_IMM] =
-		DATA(WRITE, HFI1TID_LAST | HFI1TID_IMM, 16, .imm = 12),
+	[OP_WRITE_FIRST + POS_MIDDLE] = DATA(WRITE, 0, 12, .filler = 16),
+	[OP_WRITE_FIRST + POS_LAST] =
+		DATA(WRITE, HFI1TID_LAST, 12, .filler = 16),
+	[OP_WRITE_FIRST + POS_LAST_IMM] = DATA(
+		WRITE, HFI1TID_LAST | HFI1TID_IMM, 16, .imm = 12, .filler = 12),
 	[OP_WRITE_FIRST + POS_ONLY] = DATA(WRITE, ONLY, 28, .reth = 12),
 	[OP_WRITE_FIRST + POS_ONLY_IMM] =
 		DATA(WRITE, ONLY | HFI1TID_IMM, 32, .reth = 12, .imm = 28),
 
 	[OP_READ] = RC(READ, ONLY, 28, .reth = 12),
 	[OP_READ_RESP_FIRST] = DATA(READ_RESP, HFI1TID_FIRST, 16, .aeth = 12),
-	[OP_READ_RESP_MIDDLE] = DATA(READ_RESP, 0, 12),
+	[OP_READ_RESP_MIDDLE] = DATA(READ_RESP, 0, 12, .filler = 4),
 	[OP_READ_RESP_LAST] = DATA(READ_RESP, HFI1TID_LAST, 16, .aeth = 12),
 	[OP_READ_RESP_ONLY] = DATA(READ_RESP, ONLY, 16, .aeth = 12),
 	[OP_ACK] = RC(ACK, 0, 16, .aeth = 12),
@@ -280,6 +283,11 @@ u32 hfi1tid_wire_header_len(u8 op, u16 flags)
 	       (flags & HFI1TID_ACKS ? sizeof(u32) : 0);
 }
 
+u32 hfi1tid_wire_filler_len(u8 op, u16 flags)
+{
+	return layout_of(opcode_of(op, flags))->filler;
+}
+
 /* Writes the header of one packet of @burst. */
 void hfi1tid_wire_build(u8 *packet, const struct hfi1tid_burst *burst,
 			const struct hfi1tid_cut *cut)
@@ -321,6 +329,8 @@ void hfi1tid_wire_build(u8 *packet, const struct hfi1tid_burst *burst,
 		packet[BTH_PSN] |= BTH_ACKS;
 		put_unaligned_be32(hdr->msn, packet + at->len);
 	}
+	if (cut->flags & HFI1TID_FILLED && at->filler)
+		packet[BTH_PSN] |= BTH_FILLED;
 	if (opcode == OP_CNP) {
 		packet[1] = 0;
 		packet[4] = BTH_BECN;
@@ -397,17 +407,17 @@ bool hfi1tid_wire_parse(const u8 *packet, u32 len, struct hfi1tid_burst *burst)
 	struct hfi1tid_header *hdr = &burst->hdr;
 	const struct layout *at;
 	u32 header_len, overhead;
-	bool acks;
+	bool marked, acks;
 
 	if (len < HFI1TID_BTH_LEN)
 		return false;
 
 	at = layout_of(packet[0]);
-	acks = packet[0] < OP_READ_RESP_FIRST || packet[0] == OP_SEND_ONLY_INV;
-	acks = acks && packet[4] & BTH_EXTENDED && packet[BTH_PSN] & BTH_ACKS;
+	marked = packet[4] & BTH_EXTENDED && packet[BTH_PSN] & BTH_ACKS;
+	acks = marked && at->op <= HFI1TID_WRITE && (at->flags & ONLY) == ONLY;
 	header_len = at->len + (acks ? sizeof(u32) : 0);
 	overhead = header_len + (packet[1] >> BTH_PAD_SHIFT & 3) +
-		   HFI1TID_ICRC_LEN;
+		   (marked ? at->filler : 0) + HFI1TID_ICRC_LEN;
 	if (!at->len || len < overhead || (len > overhead && !at->payload) ||
 	    packet[1] & BTH_VERSION ||
 	    (get_unaligned_be16(packet + 2) & PKEY_NUMBER) != PKEY_NUMBER)

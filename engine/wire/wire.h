@@ -25,6 +25,7 @@ struct hfi1tid_cut {
 
 /* packet.c */
 u32 hfi1tid_wire_header_len(u8 op, u16 flags);
+u32 hfi1tid_wire_filler_len(u8 op, u16 flags);
 void hfi1tid_wire_build(u8 *packet, const struct hfi1tid_burst *burst,
 			const struct hfi1tid_cut *cut);
 bool hfi1tid_wire_parse(const u8 *packet, u32 len, struct hfi1tid_burst *burst);
