@@ -107,12 +107,16 @@ void progress_poll(struct device *dev)
 	static __thread u32 idle_polls
 		__attribute__((tls_model("initial-exec")));
 	struct progress *progress = &dev->progress;
+	bool in_vain;
 	u32 streak;
 
 	if (!READ_ONCE(progress->polled))
 		WRITE_ONCE(progress->polled, true);
 
-	if (!work(dev)) {
+	in_vain = !work(dev);
+	if (READ_ONCE(progress->in_vain) != in_vain)
+		WRITE_ONCE(progress->in_vain, in_vain);
+	if (in_vain) {
 		if (++idle_polls % POLLS_PER_YIELD == 0)
 			sched_yield();
 		return;
@@ -230,7 +234,9 @@ static void *progress_thread(void *arg)
 			last_housekeeping = 0;
 		} else if (work(dev)) {
 			last_work = hfi1tid_host_now_ns();
-			if (rdma_requests(dev) != requests)
+			/* Unless we only beat a poller to it. */
+			if (rdma_requests(dev) != requests &&
+			    !(attended && READ_ONCE(progress->in_vain)))
 				WRITE_ONCE(progress->streak, 0);
 		} else if (!attended && now - last_work < SPIN_NS) {
 			sched_yield();

@@ -42,6 +42,7 @@ struct progress {
 	/* Hints, which need no lock. */
 	bool has_runnable;
 	bool polled;
+	bool in_vain; /* was the last poll, so another is likely to follow */
 	u32 streak; /* of polls that did work, since the thread had to */
 	atomic_t armed_cqs;
 };
