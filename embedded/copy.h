@@ -6,18 +6,21 @@
 #include "engine/host.h"
 
 /*
- * Filling a ring through the cache is twice as fast as bypassing it if the
- * reader's core shares that cache, and a third as fast if not. Threads and
- * virtual CPUs move, so a writer tries the other way every so often.
+ * Filling a ring through the cache is up to twice as fast as bypassing it if
+ * the reader's core shares that cache, and an eighth as fast if not. Threads
+ * and virtual CPUs move, so a writer tries the other way every so often.
  */
 struct copy_tuner {
 	u64 lap_start;
-	u64 best_lap_ns[2]; /* by whether the cache was bypassed */
-	u32 laps;
-	bool bypass;
+	u64 best_lap_ns[2]; /* by @cached */
+	u32 lap; /* of this round */
+	u32 steady_laps; /* before its trial; 0 in the first round */
+	bool cached;
 };
 
+/* No barrier orders a copy that bypasses the cache; copy_fence() does. */
 void copy_bytes(u8 *dest, const u8 *src, size_t len, bool bypass);
+void copy_fence(void);
 void copy_tuner_lap(struct copy_tuner *tuner);
 
 #endif

@@ -43,6 +43,7 @@ struct device_qp {
 	struct list_head timer; /* under the work lock */
 	u64 deadline;
 	struct list_head blocked; /* under its sender's lock */
+	struct shm_sender *sender; /* locked, from a run's first burst on */
 };
 
 /* NULL in a forked child, whose inherited objects point to another. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What the two ends of a ring have in common. */
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -27,6 +28,7 @@ void shm_close(struct shm *shm)
 		close_fd(&sender->watch.fd);
 		if (sender->ring)
 			munmap(sender->ring, sizeof(*sender->ring));
+		free(sender->staged);
 	}
 }
 

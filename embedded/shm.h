@@ -12,13 +12,18 @@
 #include "peers.h"
 
 #define SHM_RECORDS 1024
-#define SHM_DATA_SIZE (512 * 1024)
+/* Lines pass between cores three times as fast once they have left the L2. */
+#define SHM_DATA_SIZE (2 * 1024 * 1024)
 #define SHM_INLINE 72
+#define SHM_STAGED 8
+
+/* The payload is at the start of the data, wherever the last one ended. */
+#define SHM_REWIND (1U << 31)
 
 /* A header and a few bytes of payload share one cache line. */
 struct shm_record {
 	u32 number; /* 1 + its index, written last */
-	u32 src_qp;
+	u32 src_qp; /* and SHM_REWIND */
 	struct hfi1tid_header hdr;
 	u8 payload[SHM_INLINE];
 };
@@ -49,6 +54,12 @@ struct shm_sender {
 	struct shm_ring *ring; /* NULL unless the slot's process is alive */
 	struct shm_position produced;
 	struct shm_position consumed; /* as last read */
+	/* The newest records, which are not in the ring yet. */
+	struct shm_record *staged;
+	u32 num_staged;
+	u32 staged_bytes;
+	bool in_series; /* a record has been produced since the last flush */
+	bool bypassed; /* the cache, for a staged record's payload */
 	struct list_head blocked; /* QPs that wait for room */
 	struct copy_tuner tuner;
 };
@@ -64,7 +75,7 @@ struct shm {
  * wraps: it skips to the start instead.
  */
 static inline u8 *shm_advance(struct shm_ring *ring, struct shm_position *at,
-			      u32 len)
+			      u32 len, bool rewind)
 {
 	struct shm_record *record = &ring->records[at->record++ % SHM_RECORDS];
 	u32 offset = at->data % SHM_DATA_SIZE;
@@ -72,7 +83,7 @@ static inline u8 *shm_advance(struct shm_ring *ring, struct shm_position *at,
 	if (len <= SHM_INLINE)
 		return record->payload;
 
-	if (offset + len > SHM_DATA_SIZE) {
+	if (rewind || offset + len > SHM_DATA_SIZE) {
 		at->data += SHM_DATA_SIZE - offset;
 		offset = 0;
 	}

@@ -9,13 +9,14 @@
 /* What one ring delivers before the others, and our own QPs, get a turn. */
 #define TURN_RECORDS 64
 #define TURN_BYTES (256 * 1024)
-#define RECORDS_AHEAD 3
+#define RECORDS_AHEAD 6
 
 struct shm_receiver {
 	struct list_head list;
 	struct watch watch;
 	struct shm_ring *ring;
 	struct shm_position at;
+	u32 prefetched; /* the furthest record */
 	u32 slot;
 };
 
@@ -24,7 +25,7 @@ static const struct shm_record *next_record(const struct shm_receiver *receiver)
 	const struct shm_record *record =
 		&receiver->ring->records[receiver->at.record % SHM_RECORDS];
 
-	/* Paired with the release in the sender's produce(). */
+	/* Paired with the release in the sender's write_record(). */
 	return smp_load_acquire(&record->number) == receiver->at.record + 1 ?
 		       record :
 		       NULL;
@@ -46,26 +47,39 @@ static void consume(struct shm_receiver *receiver, struct hfi1tid_rx *rx,
 	struct hfi1tid_burst burst = { .hdr = record->hdr };
 	u32 src_qp = READ_ONCE(record->src_qp);
 	struct shm_ring *ring = receiver->ring;
+	bool rewind = src_qp & SHM_REWIND;
 	u32 len;
 
 	barrier();
+	src_qp &= ~SHM_REWIND;
 	len = min_t(u32, burst.hdr.len, HFI1TID_MAX_BURST);
-	burst.data =
-		hfi1tid_cursor_flat(shm_advance(ring, &receiver->at, len), len);
+	burst.data = hfi1tid_cursor_flat(
+		shm_advance(ring, &receiver->at, len, rewind), len);
 	if (len == burst.hdr.len && slot_of(src_qp) == receiver->slot)
 		hfi1tid_receive_shared(rx, src_qp, &burst);
 	if (len > SHM_INLINE)
 		return_room(receiver);
 }
 
-static void prefetch_record(const struct shm_receiver *receiver, u32 ahead)
+static void prefetch_backlog(struct shm_receiver *receiver,
+			     const struct shm_record *next)
 {
-	const struct shm_record *record =
-		&receiver->ring
-			 ->records[(receiver->at.record + ahead) % SHM_RECORDS];
+	bool two_lines = READ_ONCE(next->hdr.len) <= SHM_INLINE;
+	u32 ahead = receiver->prefetched - receiver->at.record;
 
-	__builtin_prefetch(record);
-	__builtin_prefetch(record->payload + SHM_FIRST_LINE_PAYLOAD);
+	for (ahead = ahead < RECORDS_AHEAD ? ahead : 0;
+	     ahead < RECORDS_AHEAD;) {
+		const struct shm_record *record =
+			&receiver->ring
+				 ->records[(receiver->at.record + ++ahead) %
+					   SHM_RECORDS];
+
+		__builtin_prefetch(record);
+		if (two_lines)
+			__builtin_prefetch(record->payload +
+					   SHM_FIRST_LINE_PAYLOAD);
+	}
+	receiver->prefetched = receiver->at.record + ahead;
 }
 
 static bool take_turn(struct device *dev, struct shm_receiver *receiver)
@@ -83,7 +97,7 @@ static bool take_turn(struct device *dev, struct shm_receiver *receiver)
 		record = next_record(receiver);
 		/* We are behind, so the sender is done with more than this. */
 		if (record)
-			prefetch_record(receiver, RECORDS_AHEAD);
+			prefetch_backlog(receiver, record);
 	} while (record && receiver->at.record - start.record < TURN_RECORDS &&
 		 receiver->at.data - start.data < TURN_BYTES);
 

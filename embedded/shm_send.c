@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <fcntl.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -9,7 +10,10 @@
 
 /* Bypassing the cache costs a fence, which less than this does not repay. */
 #define MIN_BYPASS_LEN 4096
-#define RECORDS_AHEAD 4
+/* The records of a series share a fence. */
+#define MIN_SERIES_BYPASS_LEN 256
+#define MAX_STAGED_BYTES (32 * 1024)
+#define IDLE_DATA_SIZE (256 * 1024)
 
 static struct shm_sender *sender_of(struct hfi1tid_qp *qp)
 {
@@ -89,9 +93,14 @@ static int create_ring(struct shm_ring **ring)
 static int attach(struct device *dev, struct shm_sender *sender)
 {
 	struct shm_ring *ring = NULL;
-	int fd = create_ring(&ring);
-	int sock, err;
+	int fd, sock, err;
 
+	if (!sender->staged)
+		sender->staged = calloc(SHM_STAGED, sizeof(*sender->staged));
+	if (!sender->staged)
+		return -ENOMEM;
+
+	fd = create_ring(&ring);
 	if (fd < 0)
 		return fd;
 	sock = peers_call(dev, sender - dev->shm.senders, PEER_TAKE_RING, 0,
@@ -150,11 +159,11 @@ static bool has_room(struct shm_sender *sender, u32 len)
 	struct shm_position *consumed = &sender->ring->consumed;
 	struct shm_position end = sender->produced;
 
-	shm_advance(sender->ring, &end, len);
+	shm_advance(sender->ring, &end, len, false);
 	if (fits(sender, end))
 		return true;
 
-	/* Paired with the releases in the receiver's drain(). */
+	/* Paired with the releases in the receiver's return_room(). */
 	sender->consumed.record = smp_load_acquire(&consumed->record);
 	sender->consumed.data = smp_load_acquire(&consumed->data);
 	return fits(sender, end);
@@ -214,11 +223,13 @@ static void block(struct hfi1tid_qp *engine, struct shm_sender *sender)
 static int fill(struct shm_sender *sender, u8 *payload,
 		struct hfi1tid_cursor *src, u32 len)
 {
+	u32 least = sender->in_series ? MIN_SERIES_BYPASS_LEN : MIN_BYPASS_LEN;
 	u32 piece;
 
-	if (len < MIN_BYPASS_LEN || !sender->tuner.bypass)
+	if (len < least || sender->tuner.cached)
 		return hfi1tid_cursor_read(src, payload, len);
 
+	sender->bypassed = true;
 	for (; len; len -= piece, payload += piece) {
 		if (!src->avail && hfi1tid_cursor_map(src, len))
 			return -EFAULT;
@@ -237,34 +248,122 @@ static u32 record_len(const struct hfi1tid_burst *burst)
 	return burst->hdr.len + (burst->grh ? HFI1TID_GRH_LEN : 0);
 }
 
+static struct shm_record *record_at(struct shm_ring *ring, u32 index)
+{
+	return &ring->records[index % SHM_RECORDS];
+}
+
+static bool is_two_lines(const struct shm_record *record)
+{
+	return record->hdr.len > SHM_FIRST_LINE_PAYLOAD &&
+	       record->hdr.len <= SHM_INLINE;
+}
+
+static void write_record(struct shm_ring *ring, u32 index,
+			 const struct shm_record *staged)
+{
+	struct shm_record *record = record_at(ring, index);
+
+	if (is_two_lines(staged))
+		memcpy(record->payload, staged->payload, SHM_INLINE);
+	else
+		memcpy(record->payload, staged->payload,
+		       SHM_FIRST_LINE_PAYLOAD);
+	record->src_qp = staged->src_qp;
+	record->hdr = staged->hdr;
+	/* Paired with the acquire in the receiver's next_record(). */
+	smp_store_release(&record->number, index + 1);
+}
+
+/*
+ * Each line of the ring has to come from the receiver's core, and every atomic
+ * operation would wait for it. So records are built aside and written together:
+ * the oldest last, which keeps the receiver away until all are there.
+ */
+static void publish(struct shm_sender *sender)
+{
+	u32 end = sender->produced.record, count = sender->num_staged;
+	bool two_lines = is_two_lines(sender->staged);
+	struct shm_ring *ring = sender->ring;
+	u32 i;
+
+	if (sender->bypassed)
+		copy_fence();
+	for (i = count; i--;)
+		write_record(ring, end - count + i, &sender->staged[i]);
+
+	/* The receiver is about to look at the very next one. */
+	for (i = 1; i <= count; i++) {
+		struct shm_record *record = record_at(ring, end + i);
+
+		__builtin_prefetch(record, 1);
+		if (two_lines)
+			__builtin_prefetch(
+				record->payload + SHM_FIRST_LINE_PAYLOAD, 1);
+	}
+	sender->num_staged = 0;
+	sender->staged_bytes = 0;
+	sender->bypassed = false;
+}
+
+static void flush_and_unlock(struct shm_sender *sender)
+{
+	if (sender->num_staged)
+		publish(sender);
+	if (sender->in_series)
+		shm_wake(&sender->ring->wake_receiver, sender->watch.fd);
+	sender->in_series = false;
+	hfi1tid_unlock(&sender->lock);
+}
+
+/* So that only a pair that streams pays for the pages of a whole ring. */
+static bool may_rewind(struct shm_sender *sender, u32 len)
+{
+	u32 offset = sender->produced.data % SHM_DATA_SIZE;
+
+	if (len <= SHM_INLINE || sender->in_series || offset < IDLE_DATA_SIZE ||
+	    offset >= IDLE_DATA_SIZE + HFI1TID_MAX_BURST)
+		return false;
+
+	/* Paired with the release in the receiver's return_room(). */
+	return smp_load_acquire(&sender->ring->consumed.data) ==
+	       sender->produced.data;
+}
+
 static int produce(struct shm_sender *sender, u32 src_qp,
 		   struct hfi1tid_burst *burst)
 {
+	struct shm_record *record = &sender->staged[sender->num_staged];
 	struct shm_position at = sender->produced;
 	struct shm_ring *ring = sender->ring;
-	struct shm_record *record = &ring->records[at.record % SHM_RECORDS];
 	u32 len = record_len(burst);
-	u8 *payload = shm_advance(ring, &at, len);
+	bool rewind = may_rewind(sender, len);
+	u8 *payload = shm_advance(ring, &at, len, rewind);
 
+	if (len <= SHM_INLINE)
+		payload = record->payload;
 	if (burst->grh)
 		payload = mempcpy(payload, burst->grh, HFI1TID_GRH_LEN);
 	if (fill(sender, payload, &burst->data, burst->hdr.len))
 		return -EFAULT;
-	if (at.data / SHM_DATA_SIZE != sender->produced.data / SHM_DATA_SIZE)
+	if (!rewind &&
+	    at.data / SHM_DATA_SIZE != sender->produced.data / SHM_DATA_SIZE)
 		copy_tuner_lap(&sender->tuner);
 
-	record->src_qp = src_qp;
+	record->src_qp = src_qp | (rewind ? SHM_REWIND : 0);
 	record->hdr = burst->hdr;
 	record->hdr.len = len;
-	/* Paired with the acquire in the receiver's next_record(). */
-	smp_store_release(&record->number, at.record);
 	sender->produced = at;
-	/* The next barrier but one will not have to wait for these lines. */
-	record = &ring->records[(at.record + RECORDS_AHEAD) % SHM_RECORDS];
-	__builtin_prefetch(record, 1);
-	if (len > SHM_FIRST_LINE_PAYLOAD)
-		__builtin_prefetch(record->payload + SHM_FIRST_LINE_PAYLOAD, 1);
-	shm_wake(&ring->wake_receiver, sender->watch.fd);
+	sender->staged_bytes += len;
+	if (++sender->num_staged < SHM_STAGED &&
+	    sender->staged_bytes < MAX_STAGED_BYTES && sender->in_series)
+		return 0;
+
+	sender->in_series = true;
+	publish(sender);
+	/* Only a head start for a sleeper: the flush has the barrier. */
+	if (READ_ONCE(ring->wake_receiver))
+		shm_wake(&ring->wake_receiver, sender->watch.fd);
 	return 0;
 }
 
@@ -288,7 +387,7 @@ int shm_offer(struct hfi1tid_qp *qp, u32 slot, struct hfi1tid_burst *burst)
 
 	hfi1tid_lock(&sender->lock);
 	err = try_send(qp, sender, burst);
-	hfi1tid_unlock(&sender->lock);
+	flush_and_unlock(sender);
 	if (err)
 		hfi1tid_qp_count(qp, HFI1TID_CNT_TX_ERRORS, 1);
 	return err;
@@ -296,20 +395,32 @@ int shm_offer(struct hfi1tid_qp *qp, u32 slot, struct hfi1tid_burst *burst)
 
 int hfi1tid_host_send_shared(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 {
-	struct shm_sender *sender = sender_of(qp);
+	struct shm_sender *sender = to_device_qp(qp)->sender;
 	int err;
 
 	if (burst->grh && hfi1tid_is_multicast(qp->path.ends.daddr))
 		return multicast_send(qp, burst);
 
-	hfi1tid_lock(&sender->lock);
+	if (!sender) {
+		sender = sender_of(qp);
+		hfi1tid_lock(&sender->lock);
+		to_device_qp(qp)->sender = sender;
+	}
 	err = try_send(qp, sender, burst);
 	if (err == -EAGAIN)
 		block(qp, sender);
-	hfi1tid_unlock(&sender->lock);
 	if (err != -ENOTCONN)
 		return err;
 
 	hfi1tid_qp_count(qp, HFI1TID_CNT_TX_ERRORS, 1);
 	return 0;
+}
+
+void hfi1tid_host_flush_shared(struct hfi1tid_qp *engine)
+{
+	struct device_qp *qp = to_device_qp(engine);
+
+	if (qp->sender)
+		flush_and_unlock(qp->sender);
+	qp->sender = NULL;
 }

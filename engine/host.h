@@ -111,11 +111,13 @@ int hfi1tid_host_steer(struct hfi1tid_qp *qp, struct hfi1tid_path *path);
 
 /*
  * Passes a burst to hfi1tid_receive_shared() in another process. If it has a
- * GRH, that goes in front of the payload, and counts in the length there. Needed
- * only if <host-env.h> sets HFI1TID_HOST_SHARES.
+ * GRH, that goes in front of the payload, and counts in the length there. It may
+ * wait for the flush, which comes before the path changes or the QP's lock is
+ * dropped. Needed only if <host-env.h> sets HFI1TID_HOST_SHARES.
  */
 int hfi1tid_host_send_shared(struct hfi1tid_qp *qp,
 			     struct hfi1tid_burst *burst);
+void hfi1tid_host_flush_shared(struct hfi1tid_qp *qp);
 
 /*
  * Opening a batch lends the engine room for one packet at least. Sending it,

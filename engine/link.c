@@ -75,7 +75,6 @@ static int send_loop(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
 int hfi1tid_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
 {
 	struct hfi1tid_qp *qp = tx->qp;
-	enum hfi1tid_counter bytes = HFI1TID_CNT_LOCAL_TX_BYTES;
 	u32 len = burst->hdr.len;
 	int sent = hfi1tid_qp_packets(qp, len);
 
@@ -86,7 +85,6 @@ int hfi1tid_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
 		   qp->path.link == HFI1TID_LINK_SHARED) {
 		sent = hfi1tid_host_send_shared(qp, burst) ?: sent;
 	} else {
-		bytes = HFI1TID_CNT_TX_BYTES;
 		sent = hfi1tid_wire_send(tx, burst);
 	}
 	hfi1tid_cursor_release(&burst->data);
@@ -97,12 +95,26 @@ int hfi1tid_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
 		return sent;
 
 	len = min(len, (u32)sent << qp->mtu_shift);
-	if (len)
-		hfi1tid_qp_count(qp, bytes, len);
+	tx->bytes += len;
 	if (unlikely(qp->pace.ccti))
 		hfi1tid_congestion_charge(qp, len);
 	tx->budget -= (int)len + HFI1TID_BURST_COST;
 	return sent;
+}
+
+/* Lets go of what the link has gathered. */
+void hfi1tid_flush(struct hfi1tid_tx *tx)
+{
+	if (tx->bytes)
+		hfi1tid_qp_count(tx->qp,
+				 tx->qp->path.link == HFI1TID_LINK_UDP ?
+					 HFI1TID_CNT_TX_BYTES :
+					 HFI1TID_CNT_LOCAL_TX_BYTES,
+				 tx->bytes);
+	tx->bytes = 0;
+	if (HFI1TID_HOST_SHARES)
+		hfi1tid_host_flush_shared(tx->qp);
+	hfi1tid_wire_flush(tx);
 }
 
 static void release_qp(struct hfi1tid_rx *rx)

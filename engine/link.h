@@ -33,6 +33,7 @@ struct hfi1tid_tx {
 		*loop_peer; /* locked too; NULL if that QP is not to be had */
 	struct hfi1tid_batch batch;
 	int budget;
+	u32 bytes; /* not yet counted */
 	bool blocked; /* the host will schedule the QP */
 	bool wants_other_peer; /* for its next datagram */
 };
@@ -97,6 +98,7 @@ static inline bool hfi1tid_is_multicast(const u8 *gid)
 
 /* Within the engine. */
 int hfi1tid_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst);
+void hfi1tid_flush(struct hfi1tid_tx *tx);
 bool hfi1tid_run_and_unlock(struct hfi1tid_qp *qp, int budget);
 
 #endif

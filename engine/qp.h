@@ -45,6 +45,7 @@ enum hfi1tid_timer {
 	HFI1TID_TIMER_PROBE,
 	HFI1TID_TIMER_RNR,
 	HFI1TID_TIMER_PACE,
+	HFI1TID_TIMER_GATHER,
 	HFI1TID_TIMER_HOLD,
 	HFI1TID_TIMER_GRANT,
 	HFI1TID_TIMER_LEASE,
@@ -117,6 +118,7 @@ struct hfi1tid_qp {
 	struct {
 		u32 consumed; /* from the send CQ, at the last doorbell */
 		u32 doorbells; /* since that changed, or a message came */
+		bool crowded; /* the host's hint: its worker shares the poster's CPU */
 	} stream;
 	u64 deadline[HFI1TID_NUM_TIMERS]; /* 0 while stopped */
 	u64 host_deadline;

@@ -7,11 +7,11 @@
 #include "engine/rc/rc.h"
 #include "engine/recv.h"
 #include "engine/tid/tid.h"
-#include "engine/wire/wire.h"
 
 /* With this many requests open an answer is near, and does for a doorbell. */
 #define DOORBELL_DEPTH 16
 #define STREAM_DOORBELLS 4
+#define GATHER_NS 20000
 
 struct news {
 	u8 send;
@@ -72,7 +72,7 @@ static struct news end(struct hfi1tid_tx *tx)
 	struct hfi1tid_qp *qp = tx->qp;
 	struct news news;
 
-	hfi1tid_wire_flush(tx);
+	hfi1tid_flush(tx);
 	if (hfi1tid_qp_sending(qp))
 		hfi1tid_requester_watch(qp);
 	if (unlikely(qp->attr.qp_state == HFI1TID_QPS_SQE))
@@ -234,15 +234,20 @@ static bool is_streaming(struct hfi1tid_qp *qp)
 /*
  * For a host whose doorbell is a system call; returns as hfi1tid_qp_run() does.
  * A stream of posts is left to a worker, which takes many at a time while the
- * program goes on without ringing.
+ * program goes on without ringing. A worker that would take the program's own
+ * CPU would find only one, so it starts a moment later.
  */
 bool hfi1tid_qp_doorbell(struct hfi1tid_qp *qp, int budget)
 {
+	bool gather = READ_ONCE(qp->stream.crowded);
+
 	hfi1tid_lock(&qp->lock);
 	if (!is_streaming(qp))
 		return hfi1tid_run_and_unlock(qp, budget);
 
 	hfi1tid_queue_want_doorbell(&qp->sq, false);
+	if (gather)
+		hfi1tid_timer_start(qp, HFI1TID_TIMER_GATHER, GATHER_NS);
 	hfi1tid_unlock(&qp->lock);
-	return true;
+	return !gather;
 }

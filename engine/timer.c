@@ -7,7 +7,7 @@
 #include "engine/rc/rc.h"
 #include "engine/tid/tid.h"
 
-/* The others need none: the sender waits for as long as they run. */
+/* The others need none: the run that follows is all they are for. */
 static void (*const handlers[HFI1TID_NUM_TIMERS])(struct hfi1tid_qp *qp) = {
 	[HFI1TID_TIMER_RETRY] = hfi1tid_requester_timeout,
 	[HFI1TID_TIMER_PROBE] = hfi1tid_probe_timeout,

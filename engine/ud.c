@@ -23,7 +23,7 @@ static int steer(struct hfi1tid_tx *tx, const struct hfi1tid_send_wqe *wqe)
 	    !memcmp(&qp->path.route, &wqe->route, sizeof(wqe->route)))
 		return 0;
 
-	hfi1tid_wire_flush(tx);
+	hfi1tid_flush(tx);
 	path = (struct hfi1tid_path){ wqe->route, dest_qp, epoch };
 	memcpy(path.ends.daddr, wqe->route.dgid, sizeof(path.ends.daddr));
 	err = hfi1tid_host_steer(qp, &path);

@@ -53,6 +53,7 @@ static void ring_doorbell(struct hfi1tid_qp *qp)
 {
 	int budget = in_task() ? HFI1TID_RUN_BUDGET : HFI1TID_SOFTIRQ_BYTES;
 
+	WRITE_ONCE(hqp_of(qp)->doorbell_cpu, raw_smp_processor_id());
 	if (irqs_disabled() || hfi1tid_qp_doorbell(qp, budget))
 		hfi1tid_host_schedule(qp);
 }

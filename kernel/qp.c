@@ -37,10 +37,13 @@ void hfi1tid_host_schedule(struct hfi1tid_qp *qp)
 
 static void run_work(struct work_struct *work)
 {
-	struct hfi1tid_qp *qp =
-		&container_of(work, struct hfi1tid_ib_qp, work)->engine;
+	struct hfi1tid_ib_qp *hqp =
+		container_of(work, struct hfi1tid_ib_qp, work);
+	struct hfi1tid_qp *qp = &hqp->engine;
 	int turn;
 
+	WRITE_ONCE(qp->stream.crowded,
+		   READ_ONCE(hqp->doorbell_cpu) == raw_smp_processor_id());
 	for (turn = 0; turn < WORKER_TURNS; turn++) {
 		if (!hfi1tid_qp_run(qp, HFI1TID_RUN_BUDGET))
 			return;

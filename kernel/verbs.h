@@ -91,6 +91,7 @@ struct hfi1tid_ib_qp {
 	struct hfi1tid_udp_flow flow;
 	struct work_struct work;
 	struct hrtimer timer;
+	int doorbell_cpu;
 	/* The core keeps destruction apart from all else, but not this. */
 	struct mutex modify_lock;
 

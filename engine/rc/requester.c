@@ -157,12 +157,13 @@ void hfi1tid_requester_sent(struct hfi1tid_qp *qp, u32 num_psns)
 		hfi1tid_requester_answered(qp, num_psns);
 }
 
-static struct hfi1tid_header message_header(struct hfi1tid_qp *qp,
-					    struct hfi1tid_request *request,
-					    u32 done, u32 packets)
+static void message_header(struct hfi1tid_header *hdr, struct hfi1tid_qp *qp,
+			   struct hfi1tid_request *request, u32 done,
+			   u32 packets)
 {
 	const struct hfi1tid_send_wqe *wqe = hfi1tid_request_wqe(request);
-	struct hfi1tid_header hdr = {
+
+	*hdr = (struct hfi1tid_header){
 		.op = wqe->opcode < HFI1TID_OP_SEND ? HFI1TID_WRITE :
 						      HFI1TID_SEND,
 		.flags = qp->transport | (done ? 0 : HFI1TID_FIRST),
@@ -174,14 +175,13 @@ static struct hfi1tid_header message_header(struct hfi1tid_qp *qp,
 	};
 
 	if (wqe->opcode == HFI1TID_OP_SEND_INV)
-		put_unaligned_be32(wqe->invalidate_key, &hdr.imm);
+		put_unaligned_be32(wqe->invalidate_key, &hdr->imm);
 	if (done + packets == request->num_psns)
-		hdr.flags |= HFI1TID_LAST | hfi1tid_wqe_end_flags(wqe);
+		hdr->flags |= HFI1TID_LAST | hfi1tid_wqe_end_flags(wqe);
 	if (qp->resp.hold.active) {
-		hdr.flags |= HFI1TID_ACKS;
-		hdr.msn = psn_prev(qp->resp.psn);
+		hdr->flags |= HFI1TID_ACKS;
+		hdr->msn = psn_prev(qp->resp.psn);
 	}
-	return hdr;
 }
 
 static bool send_message(struct hfi1tid_tx *tx, struct hfi1tid_request *request,
@@ -204,7 +204,7 @@ static bool send_message(struct hfi1tid_tx *tx, struct hfi1tid_request *request,
 	if (!packets)
 		return false;
 
-	burst.hdr = message_header(qp, request, done, packets);
+	message_header(&burst.hdr, qp, request, done, packets);
 	burst.data = hfi1tid_request_data(qp, request, done << qp->mtu_shift);
 	burst.grh = NULL;
 	asks = hfi1tid_qp_reliable(qp) &&
