@@ -56,6 +56,8 @@ static void open_stats(struct device *dev)
 
 	dev->stats_file = rows;
 	dev->stats = &dev->stats_file[dev->peers.slot];
+	memcpy(dev->inherited_counts, dev->stats->counter,
+	       sizeof(dev->inherited_counts));
 }
 
 static int start_engine(struct device *dev)
@@ -82,7 +84,8 @@ static void close_descriptors(struct device *dev)
 	shm_close(&dev->shm);
 	port_close(&dev->port);
 	progress_close(&dev->progress);
-	close_fd(&dev->trace_fd);
+	tap_close(&dev->tap);
+	trace_close(&dev->trace);
 	if (dev->stats_file)
 		munmap(dev->stats_file, STATS_SIZE);
 }
@@ -98,7 +101,8 @@ static int open_descriptors(struct device *dev)
 	multicast_init(&dev->multicast);
 	cm_init(&dev->cm);
 	port_init(&dev->port);
-	dev->trace_fd = -1;
+	tap_init(&dev->tap);
+	trace_init(&dev->trace);
 
 	err = progress_open(&dev->progress);
 	if (!err)
@@ -107,13 +111,15 @@ static int open_descriptors(struct device *dev)
 		err = peers_open(dev);
 	if (!err)
 		err = cm_open(dev);
+	if (!err)
+		err = tap_open(dev);
 	if (!err && dev->port.ifindex)
 		err = udp_open_sender(dev);
 	if (err)
 		return err;
 
 	open_stats(dev);
-	trace_open(dev);
+	trace_open(&dev->trace);
 	return 0;
 }
 

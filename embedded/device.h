@@ -16,6 +16,8 @@
 #include "port.h"
 #include "progress.h"
 #include "shm.h"
+#include "tap.h"
+#include "trace.h"
 #include "udp.h"
 
 struct device {
@@ -26,7 +28,7 @@ struct device {
 	struct hfi1tid_stats_row *stats;
 	struct hfi1tid_stats_row *stats_file;
 	unsigned int users;
-	int trace_fd;
+	struct tap tap;
 
 	struct port port;
 	struct progress progress;
@@ -34,6 +36,9 @@ struct device {
 	struct shm shm;
 	struct multicast multicast;
 	struct cm cm;
+	struct trace trace;
+	/* What our row of @stats_file had from the slot's earlier holders. */
+	__u64 inherited_counts[HFI1TID_NUM_COUNTERS];
 };
 
 /* The links of a QP into the device's lists. */
@@ -68,7 +73,8 @@ void device_after_fork(bool in_child);
 int device_join(struct device *dev, const u8 *gid);
 void device_leave(struct device *dev, const u8 *gid);
 
-void trace_open(struct device *dev);
+/* report.c */
+int report_create(struct device *dev);
 
 /* exit.c */
 void exit_wait_for_threads(void);

@@ -21,7 +21,7 @@ static int choose_link(struct device *dev, struct hfi1tid_path *path)
 	if (link < 0)
 		return link;
 
-	if (link == HFI1TID_LINK_SHARED &&
+	if (link == HFI1TID_LINK_SHARED && !dev->tap.on &&
 	    slot_of(path->dest_qp) == dev->peers.slot)
 		link = HFI1TID_LINK_LOOP;
 	path->link = link;

@@ -8,16 +8,8 @@
 
 #include "device.h"
 
-/* In the names, so that builds which cannot talk never meet. */
-#define PROTOCOL_VERSION 2
 #define ANSWER_TIMEOUT_S 2
 #define OVERFLOW_UID 65534
-
-struct hello {
-	u32 request;
-	u32 slot;
-	u32 arg;
-};
 
 struct caller {
 	struct watch watch;
@@ -44,8 +36,7 @@ struct peer_name peers_name(const char *format, ...)
 	va_list args;
 	int len;
 
-	len = snprintf(text, room, "hfi1tid/%d/%u/", PROTOCOL_VERSION,
-		       geteuid());
+	len = snprintf(text, room, HFI1TID_SOCKET_PREFIX, geteuid());
 	va_start(args, format);
 	vsnprintf(text + len, room - len, format, args);
 	va_end(args);
@@ -102,6 +93,18 @@ static bool is_our_user(int sock)
 	       peer.uid == geteuid();
 }
 
+/* Returns a socket that is connected to a process of our user's. */
+int peers_connect(struct peer_name name, int type)
+{
+	int sock = open_name(name, type, connect_to);
+
+	if (sock < 0 || is_our_user(sock))
+		return sock;
+
+	close(sock);
+	return -ECONNREFUSED;
+}
+
 /*
  * The CM calls under the receive lock, and may be calling its own thread. So it
  * does not wait for room in a listener's queue: it repeats what gets lost.
@@ -117,14 +120,13 @@ static int socket_type(enum peer_request request)
 int peers_call_name(struct device *dev, struct peer_name name,
 		    enum peer_request request, u32 arg, int fd)
 {
-	struct hello hello = { request, dev->peers.slot, arg };
-	int sock = open_name(name, socket_type(request), connect_to);
-	int err = -ECONNREFUSED;
+	struct hfi1tid_hello hello = { request, dev->peers.slot, arg };
+	int sock = peers_connect(name, socket_type(request));
+	int err;
 
 	if (sock < 0)
 		return sock;
-	if (is_our_user(sock))
-		err = message_send(sock, &hello, sizeof(hello), &fd, fd >= 0);
+	err = message_send(sock, &hello, sizeof(hello), &fd, fd >= 0);
 	if (!err)
 		return sock;
 
@@ -165,7 +167,8 @@ bool peers_have_qp(struct device *dev, u32 qpn)
 	return yes;
 }
 
-static void answer(struct device *dev, int sock, const struct hello *hello)
+static void answer(struct device *dev, int sock,
+		   const struct hfi1tid_hello *hello)
 {
 	int fd = -1;
 	u8 yes;
@@ -182,10 +185,20 @@ static void answer(struct device *dev, int sock, const struct hello *hello)
 	message_send(sock, &yes, sizeof(yes), &fd, fd >= 0);
 }
 
+static void answer_tool(struct device *dev, int sock, u32 request)
+{
+	int fd = request == HFI1TID_ASK_REPORT ? report_create(dev) : -1;
+
+	if (request == HFI1TID_ASK_EVENTS)
+		trace_find_listener(&dev->trace);
+	message_send(sock, "", 1, &fd, fd >= 0);
+	close_fd(&fd);
+}
+
 static void hear_caller(struct device *dev, struct watch *watch)
 {
 	struct caller *caller = container_of(watch, struct caller, watch);
-	struct hello hello;
+	struct hfi1tid_hello hello;
 	int err, fd;
 
 	err = message_receive(watch->fd, &hello, sizeof(hello), MSG_DONTWAIT, 0,
@@ -199,6 +212,8 @@ static void hear_caller(struct device *dev, struct watch *watch)
 		cm_accept_link(dev, hello.slot, watch->fd);
 	else if (!err && hello.request == PEER_CM_REQUEST)
 		cm_accept_link(dev, 0, watch->fd);
+	else if (!err && hello.request >= HFI1TID_ASK_REPORT)
+		answer_tool(dev, watch->fd, hello.request);
 	else if (!err)
 		answer(dev, watch->fd, &hello);
 

@@ -11,12 +11,13 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "kernel-abi/hfi1tid-inspect.h"
 #include "progress.h"
 
 #define SLOT_SHIFT 16
-/* As many descriptors as one message can carry; slot 0 is kept for QP 1. */
-#define NUM_SLOTS 253
+#define NUM_SLOTS HFI1TID_SLOTS
 
+/* The hfi1tid command has requests of its own. */
 enum peer_request {
 	PEER_TAKE_RING, /* with a descriptor; the socket then carries wake-ups */
 	PEER_HAVE_QP, /* answered with 1 or 0 */
@@ -57,6 +58,7 @@ struct peer_name peers_name(const char *format, ...)
 	__attribute__((format(printf, 1, 2)));
 int peers_listen(struct device *dev, struct watch *listener,
 		 struct peer_name name);
+int peers_connect(struct peer_name name, int type);
 int peers_call_name(struct device *dev, struct peer_name name,
 		    enum peer_request request, u32 arg, int fd);
 int peers_claim(struct peer_name name);

@@ -70,8 +70,9 @@ static int read_addresses(struct port *port)
 }
 
 /* By number, since the interface may have been renamed, or be gone. */
-static void read_status(struct port *port)
+static void read_status(struct device *dev)
 {
+	struct port *port = &dev->port;
 	struct port_status status = { !port->ifindex, HFI1TID_MTU_4096 };
 	struct ifreq request = { .ifr_ifindex = (int)port->ifindex };
 	int fd = port->netlink.fd;
@@ -83,23 +84,21 @@ static void read_status(struct port *port)
 			status.mtu = hfi1tid_port_mtu(request.ifr_mtu);
 	}
 
+	status.active &= faults_port_is_up(&dev->tap.faults);
+
 	hfi1tid_lock(&port->lock);
 	port->status = status;
 	hfi1tid_unlock(&port->lock);
 }
 
-/* Any message is only a cue to read everything anew, so none can be missed. */
-static void hear_netlink(struct device *dev, struct watch *watch)
+/* Under the receive lock. */
+void port_refresh(struct device *dev)
 {
 	struct port *port = &dev->port;
 	struct port_status old = port->status;
 	bool new_gids;
-	char byte;
 
-	while (recv(watch->fd, &byte, 1, MSG_DONTWAIT) > 0)
-		;
-
-	read_status(port);
+	read_status(dev);
 	new_gids = read_addresses(port) > 0;
 	if (new_gids || port->status.mtu != old.mtu)
 		hfi1tid_dev_port_changed(&dev->engine);
@@ -108,6 +107,16 @@ static void hear_netlink(struct device *dev, struct watch *watch)
 	if (port->status.active != old.active)
 		contexts_port_event(dev, old.active ? IBV_EVENT_PORT_ERR :
 						      IBV_EVENT_PORT_ACTIVE);
+}
+
+/* Any message is only a cue to read everything anew, so none can be missed. */
+static void hear_netlink(struct device *dev, struct watch *watch)
+{
+	char byte;
+
+	while (recv(watch->fd, &byte, 1, MSG_DONTWAIT) > 0)
+		;
+	port_refresh(dev);
 }
 
 const char *port_netdev_name(void)
@@ -164,7 +173,7 @@ int port_open(struct device *dev)
 		return complain(-EADDRNOTAVAIL, "%s has no IP address",
 				port->name);
 
-	read_status(port);
+	read_status(dev);
 	return progress_watch(&dev->progress, &port->netlink);
 }
 

@@ -56,6 +56,7 @@ const char *port_netdev_name(void);
 void port_init(struct port *port);
 int port_read(struct port *port);
 int port_open(struct device *dev);
+void port_refresh(struct device *dev);
 void port_close(struct port *port);
 struct port_status port_status(struct port *port);
 bool port_query_gid(struct port *port, u32 index, struct port_gid *entry);

@@ -148,12 +148,6 @@ static void serve_watches(struct device *dev)
 	hfi1tid_unlock(&progress->receive_lock);
 }
 
-static struct timespec to_timespec(u64 ns)
-{
-	return (struct timespec){ (time_t)(ns / NSEC_PER_SEC),
-				  (long)(ns % NSEC_PER_SEC) };
-}
-
 static void doze(struct device *dev, enum thread_state state, u64 now)
 {
 	struct progress *progress = &dev->progress;

@@ -4,6 +4,7 @@
 #define HFI1TID_EMBEDDED_PROGRESS_H
 
 #include <stdint.h>
+#include <time.h>
 
 #include "engine/host.h"
 
@@ -46,6 +47,12 @@ struct progress {
 	u32 streak; /* of polls that did work, since the thread had to */
 	atomic_t armed_cqs;
 };
+
+static inline struct timespec to_timespec(u64 ns)
+{
+	return (struct timespec){ (time_t)(ns / NSEC_PER_SEC),
+				  (long)(ns % NSEC_PER_SEC) };
+}
 
 void progress_init(struct progress *progress);
 int progress_open(struct progress *progress);

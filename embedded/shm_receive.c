@@ -55,8 +55,12 @@ static void consume(struct shm_receiver *receiver, struct hfi1tid_rx *rx,
 	len = min_t(u32, burst.hdr.len, HFI1TID_MAX_BURST);
 	burst.data = hfi1tid_cursor_flat(
 		shm_advance(ring, &receiver->at, len, rewind), len);
-	if (len == burst.hdr.len && slot_of(src_qp) == receiver->slot)
-		hfi1tid_receive_shared(rx, src_qp, &burst);
+	if (len == burst.hdr.len && slot_of(src_qp) == receiver->slot) {
+		if (unlikely(to_device(rx->dev)->tap.on))
+			tap_receive_shared(rx, src_qp, &burst);
+		else
+			hfi1tid_receive_shared(rx, src_qp, &burst);
+	}
 	if (len > SHM_INLINE)
 		return_room(receiver);
 }

@@ -372,11 +372,11 @@ static int try_send(struct hfi1tid_qp *qp, struct shm_sender *sender,
 {
 	if (unlikely(!sender->ring) && burst->grh)
 		attach(to_device(qp->dev), sender);
-	if (!sender->ring)
-		return -ENOTCONN;
-	if (!has_room(sender, record_len(burst)))
+	if (sender->ring && !has_room(sender, record_len(burst)))
 		return -EAGAIN;
-	return produce(sender, qp->qpn, burst);
+	if (unlikely(to_device(qp->dev)->tap.on) && !tap_send_shared(qp, burst))
+		return 0;
+	return sender->ring ? produce(sender, qp->qpn, burst) : -ENOTCONN;
 }
 
 /* Sends a datagram now or never. */

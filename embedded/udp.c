@@ -206,9 +206,13 @@ static int transmit(struct udp *udp, const struct hfi1tid_path *path,
 
 void hfi1tid_host_send_batch(struct hfi1tid_qp *qp, struct hfi1tid_batch *batch)
 {
-	struct udp *udp = &to_device(qp->dev)->udp;
-	int err = batch->packets ? transmit(udp, &qp->path, batch) : 0;
+	struct device *dev = to_device(qp->dev);
+	struct udp *udp = &dev->udp;
+	int err = 0;
 
+	if (batch->packets &&
+	    (likely(!dev->tap.on) || tap_send_udp(dev, qp, &qp->path, batch)))
+		err = transmit(udp, &qp->path, batch);
 	hfi1tid_unlock(&buffer_of(qp)->lock);
 	if (err)
 		hfi1tid_qp_count(qp, HFI1TID_CNT_TX_ERRORS, batch->packets);
@@ -217,26 +221,37 @@ void hfi1tid_host_send_batch(struct hfi1tid_qp *qp, struct hfi1tid_batch *batch)
 		WRITE_ONCE(udp->cannot_segment, true);
 }
 
+/* Builds a whole packet, for the IPv4 ID 0, and returns its length. */
+u32 udp_build_packet(u8 *packet, const struct hfi1tid_endpoints *ends,
+		     const struct hfi1tid_header *hdr, const void *payload)
+{
+	u32 header_len = hfi1tid_wire_header_len(hdr->op, hdr->flags);
+	u32 len = hfi1tid_wire_packet_len(hdr->op, hdr->flags, hdr->len);
+	struct hfi1tid_cut whole = { .len = hdr->len, .flags = hdr->flags };
+	struct hfi1tid_burst burst = { .hdr = *hdr };
+
+	hfi1tid_wire_build(packet, &burst, &whole);
+	put_unaligned_le32(0, mempcpy(packet + header_len, payload, hdr->len));
+	put_unaligned_le32(hfi1tid_icrc(ends, hfi1tid_ip_id_flags(0), packet,
+					len),
+			   packet + len - HFI1TID_ICRC_LEN);
+	return len;
+}
+
 /* Sends one UD packet that no QP's run has built. */
 void udp_send_datagram(struct device *dev, const struct hfi1tid_path *path,
 		       const struct hfi1tid_header *hdr, const void *payload)
 {
-	u32 header_len = hfi1tid_wire_header_len(hdr->op, hdr->flags);
-	struct hfi1tid_cut whole = { .len = hdr->len, .flags = hdr->flags };
 	u8 packet[HFI1TID_MAX_OVERHEAD + UDP_MAX_PAYLOAD];
-	struct hfi1tid_burst burst = { .hdr = *hdr };
 	struct hfi1tid_batch batch = {
 		.data = packet,
-		.len = hfi1tid_wire_packet_len(hdr->op, hdr->flags, hdr->len),
+		.len = udp_build_packet(packet, &path->ends, hdr, payload),
 		.packets = 1,
 		.traffic_class = path->route.traffic_class,
 	};
 
-	hfi1tid_wire_build(packet, &burst, &whole);
-	put_unaligned_le32(0, mempcpy(packet + header_len, payload, hdr->len));
-	put_unaligned_le32(hfi1tid_icrc(&path->ends, hfi1tid_ip_id_flags(0),
-					packet, batch.len),
-			   packet + batch.len - HFI1TID_ICRC_LEN);
+	if (dev->tap.on && !tap_send_udp(dev, NULL, path, &batch))
+		return;
 	hfi1tid_host_count(&dev->engine,
 			   transmit(&dev->udp, path, &batch) ?
 				   HFI1TID_CNT_TX_ERRORS :
@@ -256,6 +271,11 @@ int udp_prepare_receiver(int sock)
 	    set_option(sock, SOL_UDP, UDP_NO_CHECK6_RX, 1))
 		return -errno;
 	return 0;
+}
+
+static udp_deliver_fn receiver_of_data(const struct device *dev)
+{
+	return unlikely(dev->tap.on) ? tap_receive_udp : hfi1tid_receive_udp;
 }
 
 static bool is_control(const struct cmsghdr *cmsg, int level, int type)
@@ -349,7 +369,7 @@ bool udp_poll(struct device *dev)
 
 	rx = (struct hfi1tid_rx){ &dev->engine, HFI1TID_RUN_BUDGET };
 	while (taken < SERIES_BYTES) {
-		len = receive_datagram(udp, sock, &rx, hfi1tid_receive_udp);
+		len = receive_datagram(udp, sock, &rx, receiver_of_data(dev));
 		if (len < 0)
 			break;
 		taken += len + DATAGRAM_COST;
@@ -365,7 +385,7 @@ static void hear_group(struct device *dev, struct watch *watch)
 {
 	int turn = GROUP_TURN;
 
-	while (turn-- && udp_receive(dev, watch->fd, hfi1tid_receive_udp))
+	while (turn-- && udp_receive(dev, watch->fd, receiver_of_data(dev)))
 		;
 }
 

@@ -4,13 +4,13 @@
 #define HFI1TID_EMBEDDED_UDP_H
 
 #include "engine/link.h"
+#include "kernel-abi/hfi1tid-inspect.h"
 #include "progress.h"
 
 #define UDP_BUFFER_SIZE 65536
 #define UDP_MAX_PAYLOAD 4096
 #define UDP_BATCH_BUFFERS 4
-/* Asked for; net.core.rmem_max may allow less. */
-#define UDP_SOCKET_BUFFER (4 << 20)
+#define UDP_SOCKET_BUFFER HFI1TID_SOCKET_BUFFER
 
 struct udp_buffer {
 	u8 data[UDP_BUFFER_SIZE] __attribute__((aligned(64)));
@@ -39,6 +39,8 @@ int udp_open_sender(struct device *dev);
 bool udp_receive(struct device *dev, int sock, udp_deliver_fn deliver);
 bool udp_poll(struct device *dev);
 void udp_close(struct udp *udp);
+u32 udp_build_packet(u8 *packet, const struct hfi1tid_endpoints *ends,
+		     const struct hfi1tid_header *hdr, const void *payload);
 void udp_send_datagram(struct device *dev, const struct hfi1tid_path *path,
 		       const struct hfi1tid_header *hdr, const void *payload);
 int udp_open_group(struct device *dev, const u8 *gid, struct watch *watch);

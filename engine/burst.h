@@ -60,6 +60,10 @@ enum hfi1tid_burst_flags {
 	HFI1TID_FILLED = 1 << 13,
 };
 
+#define HFI1TID_END_FLAGS                                                   \
+	(HFI1TID_LAST | HFI1TID_IMM | HFI1TID_SOLICITED | HFI1TID_ACK_REQ | \
+	 HFI1TID_SEGMENT_END | HFI1TID_INVALIDATE | HFI1TID_POLL)
+
 /* AETH syndromes. */
 enum {
 	HFI1TID_AETH_TYPE = 0xe0,

@@ -86,6 +86,7 @@ void hfi1tid_congestion_notified(struct hfi1tid_qp *qp)
 	bool logged = ccti >= HFI1TID_CCTI_THRESHOLD;
 
 	qp->pace.ccti = ccti;
+	qp->totals.cnps++;
 	/* Windows alone could keep the queue full, with few CNPs to a round trip. */
 	hfi1tid_window_trim(&qp->req.window);
 	if (qp->tid) {

@@ -3,6 +3,7 @@
 #include "engine/dv.h"
 #include "engine/congestion.h"
 #include "engine/tid/tid.h"
+#include "engine/trace.h"
 
 static struct hfi1tid_flow_info describe_flow(const struct hfi1tid_sink *sink)
 {
@@ -45,6 +46,32 @@ void hfi1tid_dv_query_qp(struct hfi1tid_qp *qp, struct hfi1tid_qp_info *info)
 		info->write_segments = qp->tid->peer.write_segments;
 		info->read_flow = describe_flow(&qp->tid->read_sink);
 		info->write_flow = describe_flow(&qp->tid->write_sink);
+	}
+	hfi1tid_unlock(&qp->lock);
+}
+
+void hfi1tid_dv_query_figures(struct hfi1tid_qp *qp,
+			      struct hfi1tid_qp_figures *figures)
+{
+	static const char links[][HFI1TID_LINK_TEXT] = {
+		[HFI1TID_LINK_LOOP] = "loop",
+		[HFI1TID_LINK_SHARED] = "shared",
+		[HFI1TID_LINK_UDP] = "udp",
+	};
+	const struct hfi1tid_path *path = &qp->path;
+
+	memset(figures, 0, sizeof(*figures));
+	figures->qpn = qp->qpn;
+	figures->type = qp->init.type;
+
+	hfi1tid_lock(&qp->lock);
+	figures->totals = qp->totals;
+	figures->state = qp->attr.qp_state;
+	if (path->link && qp->transport != HFI1TID_UD) {
+		figures->peer_qpn = path->dest_qp;
+		hfi1tid_format_gid(figures->peer, path->ends.daddr,
+				   hfi1tid_is_ipv4(path->ends.daddr));
+		memcpy(figures->link, links[path->link], sizeof(figures->link));
 	}
 	hfi1tid_unlock(&qp->lock);
 }

@@ -26,6 +26,7 @@ static void deliver(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 {
 	u8 op = burst->hdr.op;
 
+	qp->totals.rx_bytes += burst->hdr.len;
 	if (qp->transport == HFI1TID_UD)
 		hfi1tid_ud_receive(qp, burst);
 	else if (op == HFI1TID_CNP)
@@ -89,8 +90,10 @@ int hfi1tid_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
 	}
 	hfi1tid_cursor_release(&burst->data);
 
-	if (sent == -EAGAIN)
+	if (sent == -EAGAIN) {
 		tx->blocked = true;
+		qp->totals.link_waits++;
+	}
 	if (sent < 0)
 		return sent;
 
@@ -111,6 +114,7 @@ void hfi1tid_flush(struct hfi1tid_tx *tx)
 					 HFI1TID_CNT_TX_BYTES :
 					 HFI1TID_CNT_LOCAL_TX_BYTES,
 				 tx->bytes);
+	tx->qp->totals.tx_bytes += tx->bytes;
 	tx->bytes = 0;
 	if (HFI1TID_HOST_SHARES)
 		hfi1tid_host_flush_shared(tx->qp);

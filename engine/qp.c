@@ -186,8 +186,9 @@ void hfi1tid_qp_fail(struct hfi1tid_qp *qp)
 }
 
 /* For a failure that no completion can report. */
-void hfi1tid_qp_fatal(struct hfi1tid_qp *qp)
+void hfi1tid_qp_fatal(struct hfi1tid_qp *qp, const char *why)
 {
+	hfi1tid_explain(qp, why);
 	if (qp->attr.qp_state != HFI1TID_QPS_ERR)
 		qp->events |= BIT(HFI1TID_EVENT_QP_FATAL);
 	hfi1tid_qp_fail(qp);
@@ -213,5 +214,5 @@ void hfi1tid_qp_complete(struct hfi1tid_qp *qp, struct hfi1tid_cqe *cqe,
 	}
 
 	if (unlikely(news & HFI1TID_CQ_OVERRUN))
-		hfi1tid_qp_fatal(qp);
+		hfi1tid_qp_fatal(qp, "one of its CQs has overflowed");
 }

@@ -11,6 +11,7 @@
 #include "engine/qp_attr.h"
 #include "engine/rc/state.h"
 #include "engine/srq.h"
+#include "kernel-abi/hfi1tid-figures.h"
 
 /* Payload bytes that one run sends before it lets others have a turn. */
 #define HFI1TID_RUN_BUDGET (256 * 1024)
@@ -122,6 +123,7 @@ struct hfi1tid_qp {
 	} stream;
 	u64 deadline[HFI1TID_NUM_TIMERS]; /* 0 while stopped */
 	u64 host_deadline;
+	struct hfi1tid_qp_totals totals;
 
 	/* To be announced once the lock is dropped. */
 	u8 send_news;
@@ -172,7 +174,7 @@ static inline bool hfi1tid_qp_exists(struct hfi1tid_dev *dev, u32 qpn)
 void hfi1tid_qp_reset(struct hfi1tid_qp *qp);
 void hfi1tid_qp_stop(struct hfi1tid_qp *qp, enum hfi1tid_qp_state state);
 void hfi1tid_qp_fail(struct hfi1tid_qp *qp);
-void hfi1tid_qp_fatal(struct hfi1tid_qp *qp);
+void hfi1tid_qp_fatal(struct hfi1tid_qp *qp, const char *why);
 void hfi1tid_qp_complete(struct hfi1tid_qp *qp, struct hfi1tid_cqe *cqe,
 			 bool solicited);
 

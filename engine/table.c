@@ -69,3 +69,13 @@ void hfi1tid_table_remove(struct hfi1tid_table *table, u32 id)
 	table->count -= !hfi1tid_id_is_reserved(id);
 	hfi1tid_unlock(&table->lock);
 }
+
+void *hfi1tid_table_get_next(struct hfi1tid_table *table, u32 *position)
+{
+	void *object = NULL;
+
+	while (!object && *position < 2 * table->limit)
+		object = hfi1tid_table_get(
+			table, READ_ONCE(table->slots[(*position)++].id));
+	return object;
+}

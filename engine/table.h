@@ -27,6 +27,9 @@ int hfi1tid_table_insert(struct hfi1tid_table *table, void *object, u32 fixed,
 bool hfi1tid_table_hide(struct hfi1tid_table *table, u32 id);
 void hfi1tid_table_remove(struct hfi1tid_table *table, u32 id);
 
+/* Gets each object in turn, from a *@position of 0 until it returns NULL. */
+void *hfi1tid_table_get_next(struct hfi1tid_table *table, u32 *position);
+
 static inline struct hfi1tid_slot *
 hfi1tid_table_slot(struct hfi1tid_table *table, u32 id)
 {

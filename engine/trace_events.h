@@ -3,6 +3,11 @@
 #ifndef HFI1TID_TRACE_EVENTS_H
 #define HFI1TID_TRACE_EVENTS_H
 
+#include "kernel-abi/hfi1tid-figures.h"
+
+/* The room for the words of qp_failure. */
+#define HFI1TID_FAILURE_TEXT 384
+
 /* X(event, and the names of its four values) */
 #define HFI1TID_TRACE_EVENTS(X)                                 \
 	X(tid_flow_alloc, flow, generation, entries, granted)   \

@@ -138,8 +138,10 @@ void hfi1tid_ud_receive(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 
 	if (!place(qp, burst)) {
 		hfi1tid_qp_count(qp, HFI1TID_CNT_UNRELIABLE_DROPS, 1);
-		if (qp->recv.status.syndrome)
+		if (qp->recv.status.syndrome) {
+			hfi1tid_explain_recv(qp);
 			hfi1tid_qp_fail(qp);
+		}
 		return;
 	}
 

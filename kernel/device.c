@@ -206,6 +206,7 @@ static void describe(struct ib_device *ibdev, struct net_device *netdev)
 	ib_set_device_ops(ibdev, &hfi1tid_poll_ops);
 	ib_set_device_ops(ibdev, &hfi1tid_post_ops);
 	ib_set_device_ops(ibdev, &hfi1tid_qp_ops);
+	ib_set_device_ops(ibdev, &hfi1tid_restrack_ops);
 	ib_set_device_ops(ibdev, &hfi1tid_srq_ops);
 }
 

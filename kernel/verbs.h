@@ -166,6 +166,7 @@ extern const struct ib_device_ops hfi1tid_mw_ops;
 extern const struct ib_device_ops hfi1tid_poll_ops;
 extern const struct ib_device_ops hfi1tid_post_ops;
 extern const struct ib_device_ops hfi1tid_qp_ops;
+extern const struct ib_device_ops hfi1tid_restrack_ops;
 extern const struct ib_device_ops hfi1tid_srq_ops;
 extern const struct uapi_definition hfi1tid_methods[];
 

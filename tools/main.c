@@ -1,61 +1,129 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The hfi1tid command. */
+/* The hfi1tid command: its options, and the choice among its subcommands. */
 #include <err.h>
 #include <stdarg.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "tool.h"
 
-void usage(int status)
+static const struct command *const commands[] = {
+	&run_command, &doctor_command, &stat_command,
+	&top_command, &trace_command,  &probe_command,
+};
+
+static const struct command *chosen;
+bool wants_json;
+
+static void print_help(FILE *file)
 {
-	fputs("Usage: hfi1tid run [OPTIONS] [--] PROGRAM [ARGUMENT...]\n"
-	      "       hfi1tid --help | --version\n"
+	size_t i;
+
+	if (chosen) {
+		fputs(chosen->help, file);
+		return;
+	}
+
+	fputs("Usage: hfi1tid [-j | --json] COMMAND [ARGUMENT...]\n"
+	      "       hfi1tid [COMMAND] -h | --help\n"
+	      "       hfi1tid -V | --version\n"
 	      "\n"
-	      "Runs PROGRAM with an embedded RDMA device, hfi1tid0.\n"
-	      "\n"
-	      "  --netdev IF            also reach other hosts, by RoCEv2 on IF\n"
-	      "  --wire                 send even local traffic over UDP\n"
-	      "  --stats FILE           write the counters to FILE as JSON at exit\n"
-	      "  --trace FILE           write the trace events to FILE\n"
-	      "  --tid-threshold BYTES  the shortest transfer to go by TID RDMA;\n"
-	      "                         0 turns TID RDMA off\n",
-	      status ? stderr : stdout);
+	      "Runs and examines hfi1tid, an RDMA device in software.\n"
+	      "\n",
+	      file);
+	for (i = 0; i < ARRAY_SIZE(commands); i++)
+		if (commands[i]->summary)
+			fprintf(file, "  %-8s%s\n", commands[i]->name,
+				commands[i]->summary);
+}
+
+static _Noreturn void point_to_help(void)
+{
+	fprintf(stderr, "Try 'hfi1tid %s%s--help'.\n",
+		chosen ? chosen->name : "", chosen ? " " : "");
+	exit(EXIT_USAGE);
+}
+
+void usage_error(const char *template, ...)
+{
+	va_list args;
+
+	va_start(args, template);
+	vwarnx(template, args);
+	va_end(args);
+	point_to_help();
+}
+
+static _Noreturn void finish(int status)
+{
+	if (fflush(stdout) || ferror(stdout))
+		errx(EXIT_FAILURE, "cannot write the output");
 	exit(status);
 }
 
-char *format(const char *template, ...)
+int next_option(int argc, char **argv, const char *letters,
+		const struct option *options)
 {
-	va_list args;
-	char *text;
+	int option;
 
-	va_start(args, template);
-	if (vasprintf(&text, template, args) < 0)
-		err(EXIT_TOOL_FAILED, NULL);
-	va_end(args);
-	return text;
+	while ((option = getopt_long(argc, argv, letters, options, NULL)) ==
+	       'j')
+		wants_json = true;
+	if (option == '?')
+		point_to_help();
+	if (option == 'h') {
+		print_help(stdout);
+		finish(EXIT_SUCCESS);
+	}
+	return option;
 }
 
-/* A NULL @value unsets it. */
-void set_variable(const char *name, const char *value)
+const char *only_operand(int argc, char **argv)
 {
-	if (value ? setenv(name, value, 1) : unsetenv(name))
-		err(EXIT_TOOL_FAILED, "%s", name);
+	if (argc - optind > 1)
+		usage_error("unexpected argument '%s'", argv[optind + 1]);
+	return argv[optind];
+}
+
+static const struct command *find_command(const char *name)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(name, commands[i]->name))
+			return commands[i];
+	usage_error("unknown command '%s'", name);
 }
 
 int main(int argc, char **argv)
 {
-	if (argc < 2)
-		usage(EXIT_USAGE);
-	if (!strcmp(argv[1], "run"))
-		return run_command(argc, argv);
-	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
-		usage(EXIT_SUCCESS);
-	if (!strcmp(argv[1], "--version")) {
+	static const struct option options[] = {
+		{ "version", no_argument, NULL, 'V' },
+		JSON_OPTION,
+		HELP_OPTION,
+		{},
+	};
+	static char name[] = "hfi1tid";
+
+	argv[0] = name; /* for getopt's messages */
+	if (next_option(argc, argv, "+Vjh", options) == 'V') {
 		puts("hfi1tid " HFI1TID_VERSION);
-		return EXIT_SUCCESS;
+		finish(EXIT_SUCCESS);
+	}
+	if (optind >= argc) {
+		print_help(stderr);
+		return EXIT_USAGE;
 	}
 
-	warnx("unknown command '%s'", argv[1]);
-	usage(EXIT_USAGE);
+	argc -= optind;
+	argv += optind;
+	if (!strcmp(argv[0], "help")) {
+		chosen = argv[1] ? find_command(argv[1]) : NULL;
+		print_help(stdout);
+		finish(EXIT_SUCCESS);
+	}
+
+	chosen = find_command(argv[0]);
+	argv[0] = name;
+	optind = 0; /* getopt starts afresh */
+	finish(chosen->run(argc, argv));
 }

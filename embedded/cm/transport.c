@@ -111,22 +111,31 @@ static int deliver(struct device *dev, const struct cm_packet *packet)
 	return 0;
 }
 
+static const struct hfi1tid_header mad_header = {
+	.op = HFI1TID_SEND,
+	.flags = HFI1TID_UD | HFI1TID_FIRST | HFI1TID_LAST,
+	.dest_qp = HFI1TID_GSI_QPN,
+	.src_qp = HFI1TID_GSI_QPN,
+	.qkey = MAD_QKEY,
+	.len = MAD_LEN,
+};
+
+static bool passes_tap(struct device *dev, enum tap_direction direction,
+		       const struct cm_packet *packet)
+{
+	return !dev->tap.on || tap_cm_message(dev, direction, &packet->ends,
+					      &mad_header, &packet->mad);
+}
+
 static void send_on_wire(struct device *dev, const struct cm_packet *packet)
 {
 	struct hfi1tid_path path = {
 		.route.traffic_class = packet->traffic_class,
 		.ends = packet->ends,
 	};
-	struct hfi1tid_header hdr = {
-		.op = HFI1TID_SEND,
-		.flags = HFI1TID_UD | HFI1TID_FIRST | HFI1TID_LAST,
-		.dest_qp = HFI1TID_GSI_QPN,
-		.src_qp = HFI1TID_GSI_QPN,
-		.qkey = MAD_QKEY,
-		.psn = dev->cm.psn++ & HFI1TID_PSN_MASK,
-		.len = MAD_LEN,
-	};
+	struct hfi1tid_header hdr = mad_header;
 
+	hdr.psn = dev->cm.psn++ & HFI1TID_PSN_MASK;
 	path.ends.sport = dev->udp.sport;
 	udp_send_datagram(dev, &path, &hdr, &packet->mad);
 }
@@ -134,11 +143,17 @@ static void send_on_wire(struct device *dev, const struct cm_packet *packet)
 /* Returns false if it is for this host, and for nobody there. */
 static bool forward(struct device *dev, const struct cm_packet *packet)
 {
-	if (port_is_local(&dev->port, packet->ends.daddr))
-		return deliver(dev, packet) != -ECONNREFUSED;
-	if (dev->port.has_netdev)
-		send_on_wire(dev, packet);
-	return true;
+	if (!port_is_local(&dev->port, packet->ends.daddr)) {
+		if (dev->port.has_netdev)
+			send_on_wire(dev, packet);
+		return true;
+	}
+
+	/* Another host's message is only passing through this process. */
+	if (port_is_local(&dev->port, packet->ends.saddr) &&
+	    !passes_tap(dev, TAP_SENT, packet))
+		return true;
+	return deliver(dev, packet) != -ECONNREFUSED;
 }
 
 void cm_refuse(struct device *dev, const struct cm_packet *packet)
@@ -183,7 +198,8 @@ static void hear_link(struct device *dev, struct watch *watch)
 		len = recv(watch->fd, &packet, sizeof(packet), MSG_DONTWAIT);
 		if (len != sizeof(packet))
 			break;
-		cm_receive(dev, &packet);
+		if (passes_tap(dev, TAP_RECEIVED, &packet))
+			cm_receive(dev, &packet);
 	}
 	if (len > 0 || (len < 0 && errno == EAGAIN))
 		return;

@@ -29,12 +29,16 @@ static bool modify_word(struct hfi1tid_qp *qp, const struct hfi1tid_header *hdr,
 	struct hfi1tid_sge range = hdr->remote;
 	struct hfi1tid_cursor word =
 		hfi1tid_cursor_ranges(&qp->domain, &range, 0, access);
+	struct hfi1tid_refusal misaligned = {
+		&range, access, .why = "the word is not aligned to 8 bytes"
+	};
 	bool done;
 
 	range.length = sizeof(u64);
 	if (!hfi1tid_responder_allows(qp, &range, access))
 		return false;
 	if (range.addr % sizeof(u64)) {
+		hfi1tid_explain_refusal(qp, &misaligned);
 		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_INVALID);
 		return false;
 	}
@@ -44,9 +48,17 @@ static bool modify_word(struct hfi1tid_qp *qp, const struct hfi1tid_header *hdr,
 	       !((unsigned long)word.addr % sizeof(u64)) &&
 	       apply_atomic((u64 *)word.addr, hdr, old);
 	hfi1tid_cursor_release(&word);
-	if (!done)
+	if (done)
+		return true;
+
+	if (!word.error && (unsigned long)word.addr % sizeof(u64)) {
+		hfi1tid_explain_refusal(qp, &misaligned);
 		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_ACCESS);
-	return done;
+	} else {
+		hfi1tid_responder_deny(qp, &range, access,
+				       word.error ?: HFI1TID_CAUSE_UNMAPPED);
+	}
+	return false;
 }
 
 void hfi1tid_atomic_execute(struct hfi1tid_qp *qp,
@@ -78,7 +90,7 @@ void hfi1tid_atomic_write(struct hfi1tid_qp *qp,
 	u64 old;
 
 	if (hdr->remote.length != sizeof(u64)) {
-		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_INVALID);
+		hfi1tid_responder_reject(qp, "an atomic write must be 8 bytes");
 		return;
 	}
 	if (!hfi1tid_reply_make_room(qp) ||

@@ -18,6 +18,7 @@ static void complete_request(struct hfi1tid_qp *qp,
 	u32 index = qp->req.wqes_done++;
 	struct hfi1tid_cqe cqe;
 
+	qp->totals.requests++;
 	if (!request->status.syndrome && !qp->init.signal_all &&
 	    !(wqe->flags & HFI1TID_WQE_SIGNALED))
 		return;
@@ -93,6 +94,7 @@ void hfi1tid_requester_flush(struct hfi1tid_qp *qp)
 /* Where nothing is acknowledged, the receive queue goes on working. */
 static void fail_oldest(struct hfi1tid_qp *qp)
 {
+	hfi1tid_explain_request(qp, oldest(qp));
 	if (hfi1tid_qp_reliable(qp))
 		hfi1tid_qp_fail(qp);
 	else if (hfi1tid_qp_sending(qp))
@@ -135,6 +137,7 @@ static void fail_now(struct hfi1tid_qp *qp, struct hfi1tid_request *request,
 		hfi1tid_request_at(qp, index)->status =
 			(struct hfi1tid_status){};
 	request->status = (struct hfi1tid_status){ syndrome, cause };
+	hfi1tid_explain_request(qp, request);
 	hfi1tid_qp_fail(qp);
 }
 
@@ -303,6 +306,7 @@ void hfi1tid_requester_timeout(struct hfi1tid_qp *qp)
 	if (req->progress || !hfi1tid_requester_awaits(qp))
 		return;
 
+	qp->totals.timeouts++;
 	hfi1tid_qp_count(qp, HFI1TID_CNT_TIMEOUTS, 1);
 	hfi1tid_trace(rc_timeout, qp, req->acked_psn, req->next_psn,
 		      req->retries, qp->attr.timeout);
@@ -328,6 +332,7 @@ static void receive_rnr(struct hfi1tid_qp *qp, u8 syndrome)
 
 	if (qp->attr.rnr_retry != RNR_RETRY_FOREVER)
 		req->rnr_retries--;
+	qp->totals.rnr_waits++;
 	hfi1tid_requester_progress(qp);
 	go_back(qp);
 	/* The wait may have no end, and other QPs need the budget. */

@@ -6,6 +6,7 @@
 #ifndef HFI1TID_RC_H
 #define HFI1TID_RC_H
 
+#include "engine/explain.h"
 #include "engine/link.h"
 
 /* wqe.c */
@@ -122,6 +123,10 @@ void hfi1tid_responder_receive(struct hfi1tid_qp *qp,
 void hfi1tid_responder_receive_uc(struct hfi1tid_qp *qp,
 				  struct hfi1tid_burst *burst);
 void hfi1tid_responder_nak(struct hfi1tid_qp *qp, u8 syndrome);
+void hfi1tid_responder_reject(struct hfi1tid_qp *qp, const char *why);
+void hfi1tid_responder_deny(struct hfi1tid_qp *qp,
+			    const struct hfi1tid_sge *range, u32 access,
+			    enum hfi1tid_cause cause);
 bool hfi1tid_responder_allows(struct hfi1tid_qp *qp,
 			      const struct hfi1tid_sge *range, u32 access);
 bool hfi1tid_responder_permits(struct hfi1tid_qp *qp,
@@ -157,7 +162,8 @@ void hfi1tid_reply_read(struct hfi1tid_qp *qp, const struct hfi1tid_header *hdr,
 			bool duplicate);
 void hfi1tid_reply_atomic(struct hfi1tid_qp *qp, u32 psn, u64 result,
 			  bool duplicate);
-void hfi1tid_reply_abort(struct hfi1tid_qp *qp, u32 psn);
+void hfi1tid_reply_abort(struct hfi1tid_qp *qp, u32 psn,
+			 const struct hfi1tid_refusal *refusal);
 bool hfi1tid_responder_step(struct hfi1tid_tx *tx);
 
 static inline bool hfi1tid_nak_is_fatal(u8 syndrome)

@@ -33,7 +33,7 @@ bool hfi1tid_reply_make_room(struct hfi1tid_qp *qp)
 		return true;
 	}
 
-	hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_INVALID);
+	hfi1tid_responder_reject(qp, "too many READs and atomics are open");
 	return false;
 }
 
@@ -82,8 +82,10 @@ void hfi1tid_reply_atomic(struct hfi1tid_qp *qp, u32 psn, u64 result,
 }
 
 /* The memory of the accepted request that has @psn has gone away. */
-void hfi1tid_reply_abort(struct hfi1tid_qp *qp, u32 psn)
+void hfi1tid_reply_abort(struct hfi1tid_qp *qp, u32 psn,
+			 const struct hfi1tid_refusal *refusal)
 {
+	hfi1tid_explain_refusal(qp, refusal);
 	drop_from(qp, psn);
 	hfi1tid_tid_abort_responses(qp, psn);
 	qp->resp.psn = psn;
@@ -113,10 +115,16 @@ static bool send_reply(struct hfi1tid_tx *tx, u32 packets)
 
 	if (sent == -EAGAIN)
 		return false;
+	if (unlikely(reply->duplicate) && sent > 0)
+		qp->totals.resent_packets += sent;
 
 	/* A late duplicate may well name memory that has since been freed. */
 	if (sent < 0 && !reply->duplicate) {
-		hfi1tid_reply_abort(qp, reply->psn);
+		struct hfi1tid_refusal refusal = { &reply->range,
+						   HFI1TID_ACCESS_REMOTE_READ,
+						   burst.data.error };
+
+		hfi1tid_reply_abort(qp, reply->psn, &refusal);
 	} else if (sent < 0 ||
 		   (u32)sent << qp->mtu_shift >= reply->range.length) {
 		drop_oldest(&qp->resp);

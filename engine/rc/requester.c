@@ -142,6 +142,14 @@ void hfi1tid_requester_sent(struct hfi1tid_qp *qp, u32 num_psns)
 	struct hfi1tid_requester *req = &qp->req;
 	struct hfi1tid_request *request = hfi1tid_request_at(qp, req->next);
 
+	/* Other requests are one packet, however many PSNs they take. */
+	if (unlikely(req->next_psn != req->fresh_psn))
+		qp->totals.resent_packets +=
+			request->kind != HFI1TID_REQ_MESSAGE ?
+				1 :
+				min(num_psns,
+				    psn_span(req->next_psn, req->fresh_psn));
+
 	hfi1tid_hold_end(&qp->resp.hold);
 	req->next_psn = psn_add(req->next_psn, num_psns);
 	if (psn_span(req->acked_psn, req->next_psn) >

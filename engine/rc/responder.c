@@ -27,12 +27,36 @@ void hfi1tid_responder_nak(struct hfi1tid_qp *qp, u8 syndrome)
 		hfi1tid_qp_fail(qp);
 }
 
+/* For a request that no QP could execute. */
+void hfi1tid_responder_reject(struct hfi1tid_qp *qp, const char *why)
+{
+	hfi1tid_explain_refusal(qp, &(struct hfi1tid_refusal){ .why = why });
+	hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_INVALID);
+}
+
+/* For a request whose memory cannot be had. */
+void hfi1tid_responder_deny(struct hfi1tid_qp *qp,
+			    const struct hfi1tid_sge *range, u32 access,
+			    enum hfi1tid_cause cause)
+{
+	struct hfi1tid_refusal refusal = { range, access, cause };
+
+	hfi1tid_explain_refusal(qp, &refusal);
+	hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_ACCESS);
+}
+
 /* The receive WQE reports what the peer did, once the NAK has gone out. */
-static void fail_recv(struct hfi1tid_qp *qp, enum hfi1tid_syndrome syndrome,
-		      enum hfi1tid_cause cause, u8 nak)
+static void blame_on_recv(struct hfi1tid_qp *qp, enum hfi1tid_syndrome syndrome,
+			  enum hfi1tid_cause cause)
 {
 	if (hfi1tid_qp_reliable(qp))
 		qp->recv.status = (struct hfi1tid_status){ syndrome, cause };
+}
+
+static void refuse_send(struct hfi1tid_qp *qp, u8 nak)
+{
+	if (qp->recv.status.syndrome)
+		hfi1tid_explain_recv(qp);
 	hfi1tid_responder_nak(qp, nak);
 }
 
@@ -47,13 +71,21 @@ void hfi1tid_responder_accept(struct hfi1tid_qp *qp, u32 num_psns, bool last)
 bool hfi1tid_responder_allows(struct hfi1tid_qp *qp,
 			      const struct hfi1tid_sge *range, u32 access)
 {
+	const char *why;
+
 	hfi1tid_qp_count(qp, HFI1TID_CNT_RDMA_REQUESTS, 1);
-	if (qp->attr.qp_access_flags & access &&
-	    range->length <= HFI1TID_MAX_MSG_SIZE &&
-	    (access == HFI1TID_ACCESS_REMOTE_WRITE ||
-	     qp->attr.max_dest_rd_atomic))
+	if (!(qp->attr.qp_access_flags & access))
+		why = "this QP's qp_access_flags do not allow it";
+	else if (range->length > HFI1TID_MAX_MSG_SIZE)
+		why = "it is longer than any message may be";
+	else if (access != HFI1TID_ACCESS_REMOTE_WRITE &&
+		 !qp->attr.max_dest_rd_atomic)
+		why = "this QP's max_dest_rd_atomic is 0";
+	else
 		return true;
 
+	hfi1tid_explain_refusal(qp, &(struct hfi1tid_refusal){ range, access,
+							       .why = why });
 	hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_INVALID);
 	return false;
 }
@@ -61,13 +93,15 @@ bool hfi1tid_responder_allows(struct hfi1tid_qp *qp,
 bool hfi1tid_responder_permits(struct hfi1tid_qp *qp,
 			       const struct hfi1tid_sge *range, u32 access)
 {
+	enum hfi1tid_cause cause;
+
 	if (!hfi1tid_responder_allows(qp, range, access))
 		return false;
-	if (!hfi1tid_check_ranges(&qp->domain, range, 1, access))
-		return true;
 
-	hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_ACCESS);
-	return false;
+	cause = hfi1tid_check_ranges(&qp->domain, range, 1, access);
+	if (cause)
+		hfi1tid_responder_deny(qp, range, access, cause);
+	return !cause;
 }
 
 static bool take_recv(struct hfi1tid_qp *qp)
@@ -96,27 +130,29 @@ bool hfi1tid_responder_may_write(struct hfi1tid_qp *qp,
 	cause = hfi1tid_check_ranges(&qp->domain, &hdr->remote, 1,
 				     HFI1TID_ACCESS_REMOTE_WRITE);
 	if (cause && has_imm)
-		fail_recv(qp, HFI1TID_LOC_ACCESS_ERR, cause,
-			  HFI1TID_AETH_NAK_ACCESS);
-	else if (cause)
-		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_ACCESS);
+		blame_on_recv(qp, HFI1TID_LOC_ACCESS_ERR, cause);
+	if (cause)
+		hfi1tid_responder_deny(qp, &hdr->remote,
+				       HFI1TID_ACCESS_REMOTE_WRITE, cause);
 	return !cause;
 }
 
 static bool invalidate(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 {
+	struct hfi1tid_sge named = { .key = get_unaligned_be32(
+					     &burst->hdr.imm) };
 	enum hfi1tid_cause cause;
 	int err;
 
 	/* On a loop link the sender may be holding that very key. */
 	hfi1tid_cursor_release(&burst->data);
-	err = hfi1tid_key_invalidate(
-		&qp->domain, get_unaligned_be32(&burst->hdr.imm), &cause);
-	if (err == -EAGAIN)
+	err = hfi1tid_key_invalidate(&qp->domain, named.key, &cause);
+	if (err == -EAGAIN) {
 		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_SEQUENCE);
-	else if (err)
-		fail_recv(qp, HFI1TID_LOC_ACCESS_ERR, cause,
-			  HFI1TID_AETH_NAK_ACCESS);
+	} else if (err) {
+		blame_on_recv(qp, HFI1TID_LOC_ACCESS_ERR, cause);
+		hfi1tid_responder_deny(qp, &named, 0, cause);
+	}
 	return !err;
 }
 
@@ -133,8 +169,8 @@ static bool place_send(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 			goto bad_wqe;
 	}
 	if (hdr->len > qp->recv.length - offset) {
-		fail_recv(qp, HFI1TID_LOC_LEN_ERR, HFI1TID_CAUSE_LENGTH,
-			  HFI1TID_AETH_NAK_INVALID);
+		blame_on_recv(qp, HFI1TID_LOC_LEN_ERR, HFI1TID_CAUSE_LENGTH);
+		refuse_send(qp, HFI1TID_AETH_NAK_INVALID);
 		return false;
 	}
 	if (hfi1tid_recv_place(qp, offset, &burst->data, hdr->len, last))
@@ -143,7 +179,7 @@ static bool place_send(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 
 bad_wqe:
 	if (qp->recv.status.syndrome)
-		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_OPERATION);
+		refuse_send(qp, HFI1TID_AETH_NAK_OPERATION);
 	return false;
 }
 
@@ -165,7 +201,8 @@ static bool place_write(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 
 	left = resp->target.length - resp->offset;
 	if (last ? hdr->len != left : hdr->len >= left) {
-		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_INVALID);
+		hfi1tid_responder_reject(
+			qp, "its data is not of the length that it named");
 		return false;
 	}
 
@@ -175,7 +212,8 @@ static bool place_write(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 		return true;
 
 	if (dest.error)
-		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_ACCESS);
+		hfi1tid_responder_deny(qp, &resp->target,
+				       HFI1TID_ACCESS_REMOTE_WRITE, dest.error);
 	return false;
 }
 
@@ -267,7 +305,9 @@ static void execute(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 	if (hdr->op != HFI1TID_TID_WRITE_REQ && hfi1tid_tid_writes_open(qp))
 		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_SEQUENCE);
 	else if (!is_well_formed(qp, hdr))
-		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_INVALID);
+		hfi1tid_responder_reject(
+			qp,
+			"a packet is out of place or of the wrong size, as when the two ends differ in path_mtu");
 	else if (hdr->op <= HFI1TID_WRITE)
 		execute_message(qp, burst);
 	else if (hdr->op == HFI1TID_READ)

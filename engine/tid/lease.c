@@ -47,7 +47,9 @@ static void end_term(struct hfi1tid_sink *sink)
 			lapse(sink);
 	} else if (++sink->lapsed_terms >= TERMS_FOR_ENTRIES &&
 		   hfi1tid_rcvarray_short_of_entries(client)) {
-		hfi1tid_qp_fatal(client->qp);
+		hfi1tid_qp_fatal(
+			client->qp,
+			"the peer has stalled on TID entries that other QPs need");
 	}
 }
 

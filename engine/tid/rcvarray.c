@@ -77,6 +77,7 @@ static void enqueue(struct hfi1tid_rcvarray *array,
 	if (client->queued)
 		return;
 
+	client->qp->totals.tid_waits++;
 	hfi1tid_qp_count(client->qp, HFI1TID_CNT_TID_WAITS, 1);
 	hfi1tid_trace(tid_wait, client->qp, pool ? claim->count : 0,
 		      claim->bytes, array->shared.free_entries, array->granted);

@@ -110,7 +110,7 @@ void hfi1tid_tid_execute_read(struct hfi1tid_qp *qp,
 
 	if (!hfi1tid_grant_parse(qp, &grant, burst, range.length) ||
 	    grant.rest > HFI1TID_MAX_MSG_SIZE) {
-		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_INVALID);
+		hfi1tid_responder_reject(qp, "a TID READ's grant is malformed");
 		return;
 	}
 
@@ -155,6 +155,10 @@ bool hfi1tid_tid_send_read_data(struct hfi1tid_tx *tx)
 	if (segment->repeated)
 		segment->next = segment->grant.packets;
 	else
-		hfi1tid_reply_abort(tx->qp, segment->grant.psn);
+		hfi1tid_reply_abort(
+			tx->qp, segment->grant.psn,
+			&(struct hfi1tid_refusal){ &segment->remote,
+						   HFI1TID_ACCESS_REMOTE_READ,
+						   cause });
 	return true;
 }

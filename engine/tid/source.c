@@ -315,9 +315,11 @@ int hfi1tid_source_send(struct hfi1tid_tx *tx, struct hfi1tid_source *source,
 	if (sent < 0)
 		return sent;
 
-	if (segment->repeated)
+	if (segment->repeated) {
+		qp->totals.resent_packets += sent;
 		hfi1tid_qp_count(qp, HFI1TID_CNT_TID_RESENT_BYTES,
 				 min((u32)sent << qp->mtu_shift, left));
+	}
 	source->window.unasked += sent;
 	if (burst.hdr.flags & HFI1TID_POLL && (u32)sent == packets)
 		source->window.unasked = 0;

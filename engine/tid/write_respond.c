@@ -33,7 +33,7 @@ void hfi1tid_tid_grant_timeout(struct hfi1tid_qp *qp)
 	if (qp->tid->heard)
 		watch_grants(qp);
 	else
-		hfi1tid_qp_fatal(qp);
+		hfi1tid_qp_fatal(qp, "the peer fell silent amid an RDMA WRITE");
 }
 
 void hfi1tid_tid_execute_write(struct hfi1tid_qp *qp,
@@ -44,7 +44,8 @@ void hfi1tid_tid_execute_write(struct hfi1tid_qp *qp,
 
 	if (!hdr->remote.length ||
 	    tid->write_tail - tid->write_head == HFI1TID_OPEN_TID_WRITES) {
-		hfi1tid_responder_nak(qp, HFI1TID_AETH_NAK_INVALID);
+		hfi1tid_responder_reject(
+			qp, "a TID WRITE is empty, or one too many");
 		return;
 	}
 	if (!hfi1tid_responder_may_write(qp, hdr))
@@ -184,8 +185,14 @@ void hfi1tid_tid_receive_write_data(struct hfi1tid_qp *qp,
 	int err;
 
 	err = hfi1tid_sink_receive(&tid->write_sink, burst, &cause);
-	if (err == -EFAULT)
-		hfi1tid_reply_abort(qp, unplaced_psn(qp));
+	if (err == -EFAULT) {
+		struct hfi1tid_refusal refusal = {
+			&write_at(tid, tid->write_head)->range,
+			HFI1TID_ACCESS_REMOTE_WRITE, cause
+		};
+
+		hfi1tid_reply_abort(qp, unplaced_psn(qp), &refusal);
+	}
 	if (err)
 		return;
 

@@ -4,10 +4,6 @@
 #include "engine/trace.h"
 #include "engine/wire/wire.h"
 
-#define END_FLAGS                                                           \
-	(HFI1TID_LAST | HFI1TID_IMM | HFI1TID_SOLICITED | HFI1TID_ACK_REQ | \
-	 HFI1TID_SEGMENT_END | HFI1TID_INVALIDATE | HFI1TID_POLL)
-
 /* A peer that is not hfi1tid may ignore marks, unless the program knows better. */
 static u8 traffic_class(const struct hfi1tid_qp *qp)
 {
@@ -108,7 +104,7 @@ int hfi1tid_wire_send(struct hfi1tid_tx *tx, struct hfi1tid_burst *burst)
 	do {
 		cut.len = min(left, mtu);
 		left -= cut.len;
-		cut.flags = left ? flags & ~END_FLAGS : flags;
+		cut.flags = left ? flags & ~HFI1TID_END_FLAGS : flags;
 		if (may_fill && cut.len == mtu)
 			cut.flags |= HFI1TID_FILLED;
 		err = add_packet(tx, burst, &cut);

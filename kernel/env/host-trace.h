@@ -16,7 +16,29 @@
 struct hfi1tid_dev;
 const char *hfi1tid_dev_name(struct hfi1tid_dev *dev);
 
+#define hfi1tid_format_gid(text, gid, is_ipv4)                              \
+	((is_ipv4) ?                                                        \
+		 snprintf(text, HFI1TID_ADDRESS_TEXT, "%pI4", (gid) + 12) : \
+		 snprintf(text, HFI1TID_ADDRESS_TEXT, "%pI6c", gid))
+
 /* clang-format off */
+TRACE_EVENT(hfi1tid_qp_failure,
+	TP_PROTO(struct hfi1tid_dev *dev, u32 qpn, const char *reason),
+	TP_ARGS(dev, qpn, reason),
+	TP_STRUCT__entry(
+		__array(char, device, HFI1TID_TRACE_NAME)
+		__field(u32, qp)
+		__array(char, reason, HFI1TID_FAILURE_TEXT)
+	),
+	TP_fast_assign(
+		strscpy(__entry->device, hfi1tid_dev_name(dev),
+			HFI1TID_TRACE_NAME);
+		__entry->qp = qpn;
+		strscpy(__entry->reason, reason, HFI1TID_FAILURE_TEXT);
+	),
+	TP_printk("%s qp=%u %s", __entry->device, __entry->qp, __entry->reason)
+);
+
 #define HFI1TID_TRACEPOINT(event, a, b, c, d)					\
 TRACE_EVENT(hfi1tid_##event,							\
 	TP_PROTO(struct hfi1tid_dev *dev, u32 qpn, u32 a, u32 b, u32 c, u32 d),	\

@@ -213,6 +213,15 @@ void hfi1tid_trace_line(struct hfi1tid_dev *dev, const char *format, ...)
 	report_line("%u: %s", to_device(dev)->index, line);
 }
 
+void trace_hfi1tid_qp_failure(struct hfi1tid_dev *dev, u32 qpn,
+			      const char *reason)
+{
+	note("%u: qp_failure: qp=%#x %s", to_device(dev)->index, qpn, reason);
+	require(strlen(reason) < HFI1TID_FAILURE_TEXT - 1, "cut short: %s",
+		reason);
+	to_device(dev)->explanations++;
+}
+
 u32 hfi1tid_host_random(void)
 {
 	return random_u64();
@@ -221,7 +230,11 @@ u32 hfi1tid_host_random(void)
 void hfi1tid_host_count(struct hfi1tid_dev *dev, enum hfi1tid_counter counter,
 			u64 amount)
 {
-	to_device(dev)->counter[counter] += amount;
+	struct device *device = to_device(dev);
+
+	device->counter[counter] += amount;
+	require(device->counter[HFI1TID_CNT_QP_ERRORS] <= device->explanations,
+		"a QP has failed without saying why");
 }
 
 u32 hfi1tid_host_crc32(u32 crc, const void *data, size_t len)

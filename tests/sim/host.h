@@ -25,6 +25,7 @@ struct device {
 	struct list_head socket;
 	struct event reader;
 	u64 counter[HFI1TID_NUM_COUNTERS];
+	u64 explanations;
 };
 
 struct host_qp {

@@ -3,13 +3,8 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
-#include <libgen.h>
 #include <net/if.h>
 #include <signal.h>
-#include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -17,11 +12,7 @@
 
 #include "kernel-abi/hfi1tid-abi.h"
 #include "kernel-abi/hfi1tid-environ.h"
-#include "tool.h"
-
-#define EMBEDDED_LIBRARY "libhfi1tid-embedded.so"
-/* libibverbs keeps a device's sysfs path in 256 bytes. */
-#define MAX_LIB_DIR_LEN 190
+#include "run.h"
 
 static const char *checked_interface(const char *name)
 {
@@ -33,10 +24,11 @@ static const char *checked_interface(const char *name)
 
 static const char *checked_size(const char *text)
 {
-	if (!*text || text[strspn(text, "0123456789")] ||
-	    strtoull(text, NULL, 10) > HFI1TID_MAX_MSG_SIZE)
-		errx(EXIT_USAGE, "'%s' is not a number of bytes from 0 to %u",
-		     text, HFI1TID_MAX_MSG_SIZE);
+	unsigned long long size;
+
+	if (!parse_whole(text, &size) || size > HFI1TID_MAX_MSG_SIZE)
+		usage_error("'%s' is not a number of bytes from 0 to %u", text,
+			    HFI1TID_MAX_MSG_SIZE);
 	return text;
 }
 
@@ -57,103 +49,57 @@ static void start_trace(const char *path)
 	free(dir);
 }
 
-static void parse_options(int argc, char **argv, struct stats *stats)
+struct settings {
+	struct stats stats;
+	struct capture capture;
+	const char *trace;
+};
+
+static void parse_options(int argc, char **argv, struct settings *settings)
 {
 	static const struct option options[] = {
 		{ "netdev", required_argument, NULL, 'n' },
 		{ "wire", no_argument, NULL, 'w' },
+		{ "explain", no_argument, NULL, 'e' },
+		{ "fault", required_argument, NULL, 'f' },
+		{ "pcap", required_argument, NULL, 'p' },
 		{ "stats", required_argument, NULL, 's' },
 		{ "trace", required_argument, NULL, 'T' },
 		{ "tid-threshold", required_argument, NULL, 't' },
-		{ "help", no_argument, NULL, 'h' },
+		HELP_OPTION,
 		{},
 	};
-	const char *trace = NULL;
 	int option;
 
-	/* Within another run, only its --stats and --trace still apply. */
+	/* Within another run, only the options that record still apply. */
 	set_variable(HFI1TID_ENV_NETDEV, NULL);
 	set_variable(HFI1TID_ENV_WIRE, NULL);
+	set_variable(HFI1TID_ENV_FAULT, NULL);
 	set_variable(HFI1TID_ENV_TID_THRESHOLD, NULL);
 
-	optind = 2;
-	while ((option = getopt_long(argc, argv, "+h", options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, "+h", options)) != -1) {
 		if (option == 'n')
 			set_variable(HFI1TID_ENV_NETDEV,
 				     checked_interface(optarg));
 		else if (option == 'w')
 			set_variable(HFI1TID_ENV_WIRE, "1");
+		else if (option == 'e')
+			set_variable(HFI1TID_ENV_EXPLAIN, "1");
+		else if (option == 'f')
+			add_faults(optarg);
 		else if (option == 't')
 			set_variable(HFI1TID_ENV_TID_THRESHOLD,
 				     checked_size(optarg));
+		else if (option == 'p')
+			settings->capture.path = optarg;
 		else if (option == 's')
-			stats->path = optarg;
-		else if (option == 'T')
-			trace = optarg;
+			settings->stats.path = optarg;
 		else
-			usage(option == 'h' ? EXIT_SUCCESS : EXIT_USAGE);
+			settings->trace = optarg;
 	}
 
-	if (optind == argc) {
-		warnx("no program to run");
-		usage(EXIT_USAGE);
-	}
-	if (trace)
-		start_trace(trace);
-}
-
-/* Beside our own bin/, so that a build or an installation can be moved. */
-static char *find_lib_dir(void)
-{
-	char *self = realpath("/proc/self/exe", NULL);
-	char *dir;
-
-	if (!self)
-		err(EXIT_TOOL_FAILED, "/proc/self/exe");
-	dir = format("%s/" HFI1TID_LIBDIR, dirname(dirname(self)));
-	free(self);
-
-	if (strpbrk(dir, ":;$") || strlen(dir) > MAX_LIB_DIR_LEN)
-		errx(EXIT_TOOL_FAILED,
-		     "cannot load libraries from '%s': the path must have at most %d bytes, and no ':', ';' or '$'",
-		     dir, MAX_LIB_DIR_LEN);
-	return dir;
-}
-
-/* Last, so that a sanitizer's runtime stays first. */
-static void append_to(const char *name, const char *item)
-{
-	const char *old = getenv(name);
-	char *value = old && *old ? format("%s:%s", old, item) :
-				    format("%s", item);
-
-	set_variable(name, value);
-	free(value);
-}
-
-static void preload_device(void)
-{
-	char *dir = find_lib_dir();
-	char *private_dir = format("%s/hfi1tid", dir);
-	char *library = format("%s/" EMBEDDED_LIBRARY, private_dir);
-	char *provider = format("%s/libhfi1tid", dir);
-	char *sysfs = format("%s/sysfs", private_dir);
-
-	if (access(library, R_OK))
-		err(EXIT_TOOL_FAILED, "%s", library);
-
-	/* LD_PRELOAD is split at spaces; LD_LIBRARY_PATH is not. */
-	if (strchr(dir, ' '))
-		append_to("LD_LIBRARY_PATH", private_dir);
-	append_to("LD_PRELOAD", strchr(dir, ' ') ? EMBEDDED_LIBRARY : library);
-	append_to("RDMAV_DRIVERS", provider);
-	set_variable("SYSFS_PATH", sysfs);
-
-	free(sysfs);
-	free(provider);
-	free(library);
-	free(private_dir);
-	free(dir);
+	if (optind == argc)
+		usage_error("no program to run");
 }
 
 static _Noreturn void execute(char **argv)
@@ -184,25 +130,26 @@ static int forward_signals(pid_t child, const sigset_t *signals)
 	return status;
 }
 
-static int supervise(char **argv)
+/* Leaves @signals blocked, for us to pass on. */
+static pid_t start_child(char **argv, sigset_t *signals)
 {
-	sigset_t signals, original;
+	sigset_t original;
 	sighandler_t on_child;
 	pid_t child;
 
 	/* Job control stops us along with the program, as the shell expects. */
-	sigfillset(&signals);
-	sigdelset(&signals, SIGTSTP);
-	sigdelset(&signals, SIGTTIN);
-	sigdelset(&signals, SIGTTOU);
-	sigprocmask(SIG_BLOCK, &signals, &original);
+	sigfillset(signals);
+	sigdelset(signals, SIGTSTP);
+	sigdelset(signals, SIGTTIN);
+	sigdelset(signals, SIGTTOU);
+	sigprocmask(SIG_BLOCK, signals, &original);
 	on_child = signal(SIGCHLD, SIG_DFL);
 
 	child = fork();
 	if (child < 0)
 		err(EXIT_TOOL_FAILED, "fork");
 	if (child)
-		return forward_signals(child, &signals);
+		return child;
 
 	/* The one signal that we cannot pass on. */
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -228,18 +175,54 @@ static int end_like(int status)
 	return EXIT_TOOL_FAILED;
 }
 
-int run_command(int argc, char **argv)
+static int run(int argc, char **argv)
 {
-	struct stats stats = {};
+	struct settings settings = {};
+	struct capture *capture = &settings.capture;
+	struct stats *stats = &settings.stats;
+	sigset_t signals;
+	pid_t child;
 	int status;
 
-	parse_options(argc, argv, &stats);
+	parse_options(argc, argv, &settings);
 	preload_device();
-	if (!stats.path)
+	if (settings.trace)
+		start_trace(settings.trace);
+	if (!stats->path && !capture->path)
 		execute(argv + optind);
 
-	stats_open(&stats);
-	status = supervise(argv + optind);
-	stats_write(&stats);
+	if (stats->path)
+		stats_open(stats);
+	if (capture->path)
+		capture_open(capture);
+	child = start_child(argv + optind, &signals);
+	if (capture->path)
+		capture_start(capture);
+	status = forward_signals(child, &signals);
+	if (stats->path)
+		stats_write(stats);
+	if (capture->path)
+		capture_finish(capture);
 	return end_like(status);
 }
+
+const struct command run_command = {
+	"run",
+	"run a program with an embedded device",
+	"Usage: hfi1tid run [OPTION...] [--] PROGRAM [ARGUMENT...]\n"
+	"\n"
+	"Runs PROGRAM with an embedded RDMA device, hfi1tid0.\n"
+	"\n"
+	"  --netdev IF            also reach other hosts, by RoCEv2 on IF\n"
+	"  --wire                 send even local traffic over UDP\n"
+	"  --tid-threshold BYTES  the shortest transfer to go by TID RDMA;\n"
+	"                         0 turns TID RDMA off\n"
+	"  --explain              say on standard error why a QP fails\n"
+	"  --pcap FILE            write the packets to FILE, for Wireshark\n"
+	"  --stats FILE           write the counters to FILE as JSON at exit\n"
+	"  --trace FILE           write the trace events to FILE\n"
+	"  --fault FAULT,...      exercise the program's error handling:\n"
+	"      drop=1% reorder=1% delay=2ms seed=7   for the packets it receives\n"
+	"      fail-qp=COUNT fail-port=COUNT         after so many packets\n",
+	run,
+};

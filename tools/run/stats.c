@@ -4,16 +4,12 @@
  * that the program starts, however it ends.
  */
 #include <err.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "kernel-abi/hfi1tid-counters.h"
 #include "kernel-abi/hfi1tid-environ.h"
-#include "tool.h"
-
-#define COUNTER_NAME(id, name) #name,
-static const char *const names[] = { HFI1TID_COUNTERS(COUNTER_NAME) };
+#include "run.h"
 
 static struct hfi1tid_stats_row rows[HFI1TID_STATS_ROWS];
 
@@ -48,7 +44,7 @@ void stats_write(struct stats *stats)
 		for (row = 0; row < HFI1TID_STATS_ROWS; row++)
 			sum += rows[row].counter[counter];
 		fprintf(stats->file, "%s\n  \"%s\": %llu", counter ? "," : "{",
-			names[counter], sum);
+			counter_names[counter], sum);
 	}
 	fputs("\n}\n", stats->file);
 	if (fclose(stats->file))
