@@ -86,7 +86,9 @@ dkms remove -m hfi1tid -v %{version} --all --rpm_safe_upgrade || :
 %files
 %doc CHANGELOG.md README.md docs
 %{_bindir}/hfi1tid
+%{_datadir}/bash-completion/completions/hfi1tid
 %{_libdir}/hfi1tid
+%{_mandir}/man1/*
 
 %files -n libhfi1tid
 %license COPYING LICENSES/*
