@@ -10,9 +10,9 @@
 static const struct named_test random_test = { "random", random_scenario };
 
 static const struct named_test *const tables[] = {
-	wire_tests,	 stale_tests,	   loss_tests,
-	resource_tests,	 congestion_tests, hold_tests,
-	isolation_tests, memory_tests,	   NULL
+	wire_tests,	  stale_tests, loss_tests,	resource_tests,
+	congestion_tests, hold_tests,  isolation_tests, memory_tests,
+	rare_tests,	  NULL
 };
 
 #define for_each_named_test(test, table)      \

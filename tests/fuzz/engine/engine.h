@@ -11,12 +11,16 @@
 
 #define NUM_SIDES 2
 
+/* main.c */
+u32 draw_events(void);
+void run_events(u32 count);
+action_fn run_some;
+
 /* verbs.c */
 void programs_start(void);
 void programs_stop(void);
 /* Returns NULL if the drawn one does not exist. */
 struct host_qp *draw_qp(void);
-void run_some(void);
 action_fn connect_pair, modify_qp, remove_qp, send_work, recv_work, rewrite,
 	converse, poll_cqs, resize_cq, replace_mr, change_group, use_dv;
 

@@ -2,12 +2,20 @@
 #include "engine.h"
 
 /* Unlike time, this bounds the work, and timers still get their turn. */
+u32 draw_events(void)
+{
+	return draw_from(64, 0, 1, 2, 4, 8, 16, 32, 250);
+}
+
+void run_events(u32 count)
+{
+	while (count-- && run_one())
+		;
+}
+
 void run_some(void)
 {
-	u32 events = draw_from(64, 0, 1, 2, 4, 8, 16, 32, 250);
-
-	while (events-- && run_one())
-		;
+	run_events(draw_events());
 }
 
 static void fail_allocation(void)

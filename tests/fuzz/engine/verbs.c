@@ -243,6 +243,22 @@ static void bring_up(struct host_qp *qp, struct hfi1tid_qp_attr attr)
 	post_recvs(&qp->engine);
 }
 
+/* Binding takes many right choices, and is of use only with more. */
+static void bind_window(struct host_qp *qp, enum key key)
+{
+	struct hfi1tid_send_wqe wqe = {
+		.opcode = HFI1TID_OP_BIND_MW,
+		.bind = { IOVA_PAGE, 8 * KIB, HFI1TID_ACCESS_REMOTE_READ },
+	};
+	enum hfi1tid_cause cause;
+
+	if (!qp)
+		return;
+	wqe.rkey = side_of(&qp->engine)->mr[key]->key;
+	wqe.region_key = side_of(&qp->engine)->mr[KEY_READ_ONLY]->key;
+	hfi1tid_key_bind(&qp->engine.domain, &wqe, &cause);
+}
+
 void connect_pair(void)
 {
 	u32 type = draw_from(HFI1TID_QPT_RC, HFI1TID_QPT_RC, HFI1TID_QPT_RC,
@@ -257,6 +273,8 @@ void connect_pair(void)
 	add_qp(far, init, draw(2));
 	bring_up(qps[num_qps - 2], attr);
 	bring_up(qps[num_qps - 1], attr);
+	bind_window(qps[num_qps - 2], KEY_WINDOW_2);
+	bind_window(qps[num_qps - 1], draw_from(KEY_WINDOW_2, KEY_WINDOW_1));
 }
 
 void modify_qp(void)
@@ -277,6 +295,21 @@ void modify_qp(void)
 	expect(attr.qp_state <= HFI1TID_QPS_ERR);
 }
 
+/* As if another QP were copying under one that a request may revoke. */
+static void run_holding_key(struct host_qp *sender)
+{
+	u32 events = draw_events();
+	struct hfi1tid_qp *qp = draw(2) ? peer_of(sender) : &sender->engine;
+	u32 key = side_of(qp)
+			  ->mr[draw_from(KEY_OPEN, KEY_WINDOW_2, KEY_FAST)]
+			  ->key;
+	bool held = hfi1tid_table_get(&qp->dev->mrs, key);
+
+	run_events(events);
+	if (held)
+		hfi1tid_table_put(&qp->dev->mrs, key);
+}
+
 void send_work(void)
 {
 	struct host_qp *qp = draw_qp();
@@ -287,7 +320,7 @@ void send_work(void)
 	post_send(&qp->engine, peer_of(qp));
 	if (waits) {
 		host_qp_doorbell(qp);
-		run_some();
+		run_holding_key(qp);
 	} else {
 		hfi1tid_host_schedule(&qp->engine);
 	}
@@ -313,8 +346,7 @@ void rewrite(void)
 		return;
 	rewrite_rings(&qp->engine);
 	host_qp_doorbell(qp);
-	while (events-- && run_one())
-		;
+	run_events(events);
 }
 
 /* Takes enough turns, one message each way, for ACKs to be held. */
