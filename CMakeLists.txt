@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(hfi1tid VERSION 0.1.0 LANGUAGES C)
 
 option(HFI1TID_WERROR "Treat compiler warnings as errors" OFF)
+option(HFI1TID_TSAN "Build with ThreadSanitizer, for programs that are built with it" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
@@ -24,6 +25,11 @@ add_compile_definitions(_GNU_SOURCE HFI1TID_VERSION="${PROJECT_VERSION}"
 add_compile_options(-Wall -Wextra -Wshadow -Wmissing-prototypes
   -Wno-unused-parameter -Wno-psabi -Wno-missing-field-initializers -fno-strict-aliasing)
 add_link_options(-Wl,-z,defs)
+if(HFI1TID_TSAN)
+  # It ignores fences, and warns of each. Ours only keep wake-ups from being lost.
+  add_compile_options(-fsanitize=thread -Wno-tsan)
+  add_link_options(-fsanitize=thread -Wno-tsan)
+endif()
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)

@@ -16,6 +16,7 @@ add_executable(hfi1tid-sim EXCLUDE_FROM_ALL ${sources})
 target_link_libraries(hfi1tid-sim PRIVATE sim_host)
 
 add_subdirectory(fuzz)
+add_subdirectory(soak)
 
 add_test(NAME sim-named COMMAND hfi1tid-sim named)
 # In two halves, for two cores.

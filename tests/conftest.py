@@ -9,6 +9,7 @@
     packages/             the .debs and the README's commands, on a clean system
     embedded/             what only the embedded host does
     module/               what only the module does, in each guest
+    soak/                 short forms of scripts/soak, with its worker built: embedded, and a guest
     interop/              both hosts against rxe and each other, in a guest of its own
     wire/                 our packets as tshark and scapy read them, and an overflowing link
 

@@ -47,7 +47,7 @@ def test_module(kernel, record_property):
     prefix = [*as_builder(), ROOT / "scripts/guest", "--kernel", kernel, "--nic",
               "--timeout", GUEST_TIMEOUT, "--"]
     links = [name for name, link in LINKS.items() if link.module]
-    # The last suite unloads the module.
-    suites = ["verbs", "hosts", "upstream", "module"]
+    # The last two suites unload the module.
+    suites = ["verbs", "hosts", "upstream", "module", "soak"]
     record_property(f"module, Linux {kernel}", run_suites(
         prefix, suites, links, GUEST_TIMEOUT + GUEST_SET_UP_TIMEOUT))
