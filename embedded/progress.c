@@ -101,6 +101,14 @@ static bool work(struct device *dev)
 	return work_run_one(dev) || busy;
 }
 
+static void lengthen_streak(struct progress *progress)
+{
+	u32 streak = READ_ONCE(progress->streak);
+
+	if (streak < STANDBY_STREAK)
+		WRITE_ONCE(progress->streak, streak + 1);
+}
+
 /* The program has polled a CQ in vain. */
 void progress_poll(struct device *dev)
 {
@@ -108,7 +116,6 @@ void progress_poll(struct device *dev)
 		__attribute__((tls_model("initial-exec")));
 	struct progress *progress = &dev->progress;
 	bool in_vain;
-	u32 streak;
 
 	if (!READ_ONCE(progress->polled))
 		WRITE_ONCE(progress->polled, true);
@@ -123,9 +130,25 @@ void progress_poll(struct device *dev)
 	}
 
 	idle_polls = 0;
-	streak = READ_ONCE(progress->streak);
-	if (streak < STANDBY_STREAK)
-		WRITE_ONCE(progress->streak, streak + 1);
+	lengthen_streak(progress);
+}
+
+/* The thread has done some work, which a poller may have been about to do. */
+static void note_own_work(struct progress *progress, bool attended,
+			  bool served_rdma)
+{
+	bool beat_poller = attended && READ_ONCE(progress->in_vain);
+
+	if (served_rdma) {
+		if (!beat_poller)
+			WRITE_ONCE(progress->streak, 0);
+		return;
+	}
+
+	/* It may have been the completion that ends the polls. */
+	WRITE_ONCE(progress->in_vain, false);
+	if (beat_poller)
+		lengthen_streak(progress);
 }
 
 static void serve_watches(struct device *dev)
@@ -228,10 +251,8 @@ static void *progress_thread(void *arg)
 			last_housekeeping = 0;
 		} else if (work(dev)) {
 			last_work = hfi1tid_host_now_ns();
-			/* Unless we only beat a poller to it. */
-			if (rdma_requests(dev) != requests &&
-			    !(attended && READ_ONCE(progress->in_vain)))
-				WRITE_ONCE(progress->streak, 0);
+			note_own_work(progress, attended,
+				      rdma_requests(dev) != requests);
 		} else if (!attended && now - last_work < SPIN_NS) {
 			sched_yield();
 		} else {
