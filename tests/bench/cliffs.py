@@ -94,7 +94,9 @@ class Rig:
         shared = growth("RssShmem") + growth("RssFile")
         if rings:
             return shared
-        return -growth("MemFree") - shared if self.in_guest else growth("RssAnon")
+        # MemFree would also move with the lists of free pages that each CPU keeps.
+        kernel = sum(map(growth, ("Slab", "PageTables", "VmallocUsed"))) - shared
+        return growth("RssAnon") + (kernel if self.in_guest else 0)
 
     def idle_cpu(self) -> float:
         """The module's threads are not the process's, so in the guest all time counts."""

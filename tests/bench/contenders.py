@@ -28,7 +28,7 @@ class BenchError(Exception):
 
 
 class NoFigure(BenchError):
-    """perftest failed to calibrate its clock, and printed 0.00 or inf."""
+    """A run that is worth repeating, as when perftest fails to calibrate its clock."""
 
 
 def run(*command: str) -> str:
@@ -226,6 +226,15 @@ class Siw(Perftest):
     def command(self, end: End, cell: Cell, iterations: int, port: int) -> list[str]:
         # iWARP connects only through rdma_cm.
         return super().command(end, cell, iterations, port) + ["-R"]
+
+    def measure(self, cell: Cell, iterations: int) -> Sample:
+        try:
+            return super().measure(cell, iterations)
+        except BenchError as error:
+            # perftest's server listens a second time, and its client does not wait for that.
+            if "Connection refused" in str(error):
+                raise NoFigure(str(error)) from error
+            raise
 
 
 class Module(Perftest):
