@@ -74,6 +74,7 @@ export DESTDIR=%{buildroot}
 cmake --install build
 cmake --install build --component driver
 cmake --install build --component dkms
+gzip -9n %{buildroot}%{_mandir}/man?/*
 
 # With that option DKMS keeps the module when the old package of an upgrade goes.
 %post dkms
