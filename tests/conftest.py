@@ -6,6 +6,7 @@
     hosts/                stock programs and a foreign peer: embedded, and again in each guest
     upstream/             rdma-core's own suite: embedded, and again in a guest
     test_library.py       building a program against the installed libhfi1tid
+    test_fuzz.py          replaying the fuzzers' corpora
     packages/             the .debs and the README's commands, on a clean system
     embedded/             what only the embedded host does
     module/               what only the module does, in each guest
