@@ -65,6 +65,7 @@ struct hfi1tid_recv {
 	struct hfi1tid_recv_ticket ticket;
 	u32 count;
 	u32 length;
+	u32 registered; /* as much of that as lies within its MRs */
 	bool malformed;
 	bool flushed;
 	struct hfi1tid_status status; /* reported when the QP is flushed */

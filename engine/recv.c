@@ -20,6 +20,7 @@ static bool copy_oldest(struct hfi1tid_recv *recv, struct hfi1tid_queue *queue,
 	barrier();
 	recv->length = min_t(u64, hfi1tid_ranges_length(recv->sge, recv->count),
 			     HFI1TID_MAX_MSG_SIZE);
+	recv->registered = recv->length;
 	return true;
 }
 
@@ -74,6 +75,36 @@ static bool fail(struct hfi1tid_qp *qp, enum hfi1tid_syndrome syndrome,
 	return false;
 }
 
+/*
+ * Adapters check only the bytes that a message reaches, and programs rely on
+ * that. So a receive that runs past the end of an MR is cut off there.
+ */
+static bool cut_to_regions(struct hfi1tid_qp *qp)
+{
+	struct hfi1tid_recv *recv = &qp->recv;
+	struct hfi1tid_sge *sge = recv->sge;
+	struct hfi1tid_sge first_byte;
+	struct hfi1tid_mr *mr;
+
+	while (sge < recv->sge + recv->count - 1 &&
+	       !hfi1tid_check_ranges(domain_of(qp), sge, 1,
+				     HFI1TID_ACCESS_LOCAL_WRITE))
+		sge++;
+
+	first_byte = (struct hfi1tid_sge){ sge->addr, 1, sge->key };
+	if (hfi1tid_mr_get(domain_of(qp), &first_byte,
+			   HFI1TID_ACCESS_LOCAL_WRITE, &mr))
+		return false;
+	sge->length =
+		min_t(u64, sge->length, mr->length - (sge->addr - mr->iova));
+	hfi1tid_mr_put(mr);
+
+	recv->count = sge - recv->sge + 1;
+	recv->registered = min_t(u64, recv->length,
+				 hfi1tid_ranges_length(recv->sge, recv->count));
+	return true;
+}
+
 /* This and the next set the WQE's status if it is to blame for a failure. */
 bool hfi1tid_recv_check(struct hfi1tid_qp *qp)
 {
@@ -85,16 +116,24 @@ bool hfi1tid_recv_check(struct hfi1tid_qp *qp)
 	cause = hfi1tid_check_ranges(domain_of(qp), qp->recv.sge,
 				     qp->recv.count,
 				     HFI1TID_ACCESS_LOCAL_WRITE);
+	if (unlikely(cause == HFI1TID_CAUSE_BOUNDS) && cut_to_regions(qp))
+		return true;
 	return !cause || fail(qp, HFI1TID_LOC_PROT_ERR, cause);
 }
 
 bool hfi1tid_recv_place(struct hfi1tid_qp *qp, u32 offset,
 			struct hfi1tid_cursor *src, u32 len, bool last)
 {
-	struct hfi1tid_cursor dest =
-		hfi1tid_cursor_ranges(domain_of(qp), qp->recv.sge, offset,
-				      HFI1TID_ACCESS_LOCAL_WRITE);
+	struct hfi1tid_recv *recv = &qp->recv;
+	struct hfi1tid_cursor dest = hfi1tid_cursor_ranges(
+		domain_of(qp), recv->sge, offset, HFI1TID_ACCESS_LOCAL_WRITE);
 
+	if (unlikely(offset + len > recv->registered)) {
+		/* So that the explanation names the range that was wanted. */
+		recv->sge[recv->count - 1].length +=
+			offset + len - recv->registered;
+		return fail(qp, HFI1TID_LOC_PROT_ERR, HFI1TID_CAUSE_BOUNDS);
+	}
 	if (!hfi1tid_cursor_place(&dest, src, len, last))
 		return true;
 	return dest.error && fail(qp, HFI1TID_LOC_PROT_ERR, dest.error);

@@ -5,7 +5,7 @@ import pyverbs.enums as e
 
 from harness.connection import connect, exercise, expect, fail, perform, start, verify
 from harness.transfer import LARGE, SMALL
-from harness.work import ATOMICS, RIGHTS, Op, Status
+from harness.work import ATOMICS, RIGHTS, Op, Receive, Status
 
 REMOTE_RIGHT = {
     Op.WRITE: e.IBV_ACCESS_REMOTE_WRITE, Op.WRITE_IMM: e.IBV_ACCESS_REMOTE_WRITE,
@@ -174,7 +174,18 @@ def test_bad_receive_buffer(side, op, size, fault):
     span = fault(side.peer, size, e.IBV_ACCESS_REMOTE_READ)
     check_receive_failure(side.transfer(op, size, remote=[span]), Status.REM_OP_ERR,
                           Status.LOC_PROT_ERR)
+    # Packets before the last were placed when nothing was yet known to be wrong.
+    if (fault, size) == (past_end, LARGE):
+        span.part(0, size - 1).accept()
     verify(side)
+
+
+@pytest.mark.parametrize("size", [SMALL, LARGE])
+def test_send_that_ends_before_its_receive_leaves_the_region(side, size):
+    transfer = side.transfer(Op.SEND, size, remote=[side.peer.buffer(size)])
+    span = transfer.remote[0]
+    transfer.receive = lambda: Receive(transfer.recv_id, [span.part(0, size + 4096).sge])
+    perform(transfer)
 
 
 @pytest.mark.core
