@@ -37,6 +37,11 @@ copy_line(u8 *dest, const u8 *src, bool bypass)
 	}
 }
 
+static bool overlap(const u8 *dest, const u8 *src, size_t len)
+{
+	return (size_t)dest - (size_t)src + len < 2 * len;
+}
+
 /* Returns how much it copied: all but less than a line. */
 __attribute__((target("avx"))) static size_t copy_lines(u8 *dest, const u8 *src,
 							size_t len, bool bypass)
@@ -63,7 +68,7 @@ void copy_bytes(u8 *dest, const u8 *src, size_t len, bool bypass)
 
 #ifdef __x86_64__
 	if (len >= (bypass ? HFI1TID_CACHE_LINE : LONG_COPY) &&
-	    __builtin_cpu_supports("avx"))
+	    !overlap(dest, src, len) && __builtin_cpu_supports("avx"))
 		done = copy_lines(dest, src, len, bypass);
 #endif
 	memmove(dest + done, src + done, len - done);

@@ -17,6 +17,7 @@
 #include "device.h"
 
 #define STANDBY_STREAK 16
+#define WARY_REQUESTS 1024
 /* How soon the thread notices that polls have stopped. */
 #define STANDBY_NS 1000000
 /* How long it waits for more work before it sleeps, if no one polls. */
@@ -140,7 +141,12 @@ static void note_own_work(struct progress *progress, bool attended,
 	bool beat_poller = attended && READ_ONCE(progress->in_vain);
 
 	if (served_rdma) {
-		if (!beat_poller)
+		/* A program may drain its CQ and then wait on memory. */
+		if (!attended && READ_ONCE(progress->streak) >= STANDBY_STREAK)
+			progress->wary = WARY_REQUESTS;
+		else if (progress->wary)
+			progress->wary--;
+		if (!beat_poller || progress->wary)
 			WRITE_ONCE(progress->streak, 0);
 		return;
 	}

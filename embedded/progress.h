@@ -45,6 +45,7 @@ struct progress {
 	bool polled;
 	bool in_vain; /* was the last poll, so another is likely to follow */
 	u32 streak; /* of polls that did work, since the thread had to */
+	u32 wary; /* counts down from a request that standing by has delayed */
 	atomic_t armed_cqs;
 };
 

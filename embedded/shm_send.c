@@ -337,7 +337,9 @@ static int produce(struct shm_sender *sender, u32 src_qp,
 	struct shm_position at = sender->produced;
 	struct shm_ring *ring = sender->ring;
 	u32 len = record_len(burst);
-	bool rewind = may_rewind(sender, len);
+	/* A rewind leaves less room for a while, and multicast does not wait. */
+	bool rewind = burst->hdr.dest_qp != HFI1TID_MULTICAST_QPN &&
+		      may_rewind(sender, len);
 	u8 *payload = shm_advance(ring, &at, len, rewind);
 
 	if (len <= SHM_INLINE)

@@ -175,6 +175,7 @@ void host_qp_destroy(struct host_qp *qp)
 
 void host_qp_doorbell(struct host_qp *qp)
 {
+	qp->engine.stream.crowded = one_in(2);
 	if (one_in(2) || hfi1tid_qp_doorbell(&qp->engine, random_budget()))
 		hfi1tid_host_schedule(&qp->engine);
 }
