@@ -40,6 +40,15 @@ EXPORT void closefrom(int first)
 	REAL(closefrom)(first);
 }
 
+struct ibv_context *ibv_import_device(int cmd_fd);
+
+/* libibverbs would look for the device by number, and ours has none. */
+EXPORT struct ibv_context *ibv_import_device(int cmd_fd)
+{
+	errno = EOPNOTSUPP;
+	return NULL;
+}
+
 /* Once it has taken our descriptor's place, that is as good as closed. */
 static int replaced(int result, int old, int new)
 {

@@ -77,8 +77,8 @@ enum position {
 
 /* Where each field starts; 0 if the opcode has none. */
 struct layout {
-	u8 op;
 	u16 flags;
+	u8 op;
 	u8 len;
 	bool payload;
 	bool serial;
@@ -92,18 +92,18 @@ struct layout {
 
 #define RC(burst_op, position, length, ...)                           \
 	{                                                             \
-		HFI1TID_##burst_op, position, length, .psn = BTH_PSN, \
+		position, HFI1TID_##burst_op, length, .psn = BTH_PSN, \
 						      __VA_ARGS__     \
 	}
 /* Not by way of RC(), which would expand the kernel's macro WRITE. */
 #define DATA(burst_op, position, length, ...)                        \
 	{                                                            \
-		HFI1TID_##burst_op, position, length,                \
+		position, HFI1TID_##burst_op, length,                \
 			.psn = BTH_PSN, .payload = true, __VA_ARGS__ \
 	}
 #define TID(burst_op, position, ...)                                   \
 	{                                                              \
-		HFI1TID_TID_##burst_op, (position) | HFI1TID_EXTENDED, \
+		(position) | HFI1TID_EXTENDED, HFI1TID_TID_##burst_op, \
 			HFI1TID_TID_HEADER_LEN, __VA_ARGS__            \
 	}
 
