@@ -27,3 +27,9 @@ add_test(NAME sim-random-2 COMMAND hfi1tid-sim --seed 5001 --count 5000 random)
 find_package(Threads REQUIRED)
 add_executable(hfi1tid-load EXCLUDE_FROM_ALL bench/load.c)
 target_link_libraries(hfi1tid-load PRIVATE PkgConfig::IBVERBS Threads::Threads)
+
+# Tests compile these themselves. This puts them in clang-tidy's list.
+add_library(only_linted OBJECT EXCLUDE_FROM_ALL ../examples/program_range.c
+  embedded/starve.c embedded/threads.c)
+target_include_directories(only_linted PRIVATE "${CMAKE_BINARY_DIR}/include")
+target_compile_options(only_linted PRIVATE -UNDEBUG -U_GNU_SOURCE)
