@@ -188,6 +188,23 @@ static void open_sources(bool only_failures)
 	ask_processes_for_events();
 }
 
+/* The embedded device and its processes may be yet to come. */
+static bool selector_can_match(void)
+{
+	struct instance *devices = NULL;
+	unsigned long long pid;
+	bool found;
+
+	if (!selector || !strcmp(selector, EMBEDDED_DEVICE) ||
+	    parse_whole(selector, &pid))
+		return true;
+
+	read_module(&devices, selector);
+	found = devices;
+	free_instances(devices);
+	return found;
+}
+
 static int show_trace(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -207,6 +224,10 @@ static int show_trace(int argc, char **argv)
 			lines_left = parse_count(optarg);
 	}
 	selector = only_operand(argc, argv);
+	if (!selector_can_match()) {
+		warn_of_no_instance(selector);
+		return EXIT_FAILURE;
+	}
 
 	open_sources(only_failures);
 	warnx("tracing; Ctrl-C stops it");

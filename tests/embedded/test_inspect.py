@@ -133,7 +133,7 @@ def test_each_failure_is_explained_once(spawn, namespace):
             wait_until(lambda: peer.qp.state() == e.IBV_QPS_ERR, "the peer to fail")
             expected[peer.qp_num] = [f"from QP {side.qp_num:#x} on 127.0.0.1", *there]
 
-    with Tracer("--failures", prefix=namespace.enter) as tracer:
+    with Tracer("--failures", DEVICE, prefix=namespace.enter) as tracer:
         for op, size in (Op.WRITE, SMALL), (Op.READ, LARGE):
             side, peer = pair()
             span = peer.buffer(size - 1).part(0, size)
@@ -217,6 +217,7 @@ def test_version_is_the_projects():
     (["stat"], 1, "no process of yours"),
     (["top", "absent0"], 1, "'absent0' is no hfi1tid device"),
     (["top", "-i", "1,5"], 2, "'1,5' is not a number of seconds"),
+    (["trace", "absent0"], 1, "'absent0' is no hfi1tid device"),
     (["trace", "-n", "-1"], 2, "'-1' is not a count"),
     (["doctor", "--netdev", "absent0"], 2, "interface is named 'absent0'"),
 ], ids=str)
