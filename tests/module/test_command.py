@@ -64,6 +64,16 @@ def test_doctor_names_a_low_limit_on_locked_memory_and_nothing_else():
     assert check == "memlock" and re.search("64 KiB is too low.*; ulimit -l unlimited", text)
 
 
+@pytest.mark.parametrize("hide_module, status, verdict",
+                         [("true", 1, "fail"), ("mount -t tmpfs empty /sys/class/misc", 0, "note")],
+                         ids=["loaded", "not-yet-loaded"])
+def test_doctor_misses_the_node_of_rdma_ucm_only_once_that_is_loaded(hide_module, status, verdict):
+    script = f"""cd /dev/infiniband; mount -t tmpfs nodes "$PWD"; cp -a uverbs* "$PWD"
+        {hide_module}; exec "$0" "$@" """
+    findings = ask("unshare", "--mount", "sh", "-ec", script, TOOL, "doctor", status=status)
+    assert [found["status"] for found in findings if found["check"] == "module"] == [verdict]
+
+
 def test_doctor_names_a_provider_that_libibverbs_does_not_know_of():
     ((check, text),) = failures("env", "-u", "RDMAV_DRIVERS", TOOL, "doctor").items()
     assert check == "provider" and f"module's {GUEST_DEVICES[0]} is missing" in text

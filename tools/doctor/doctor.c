@@ -80,12 +80,14 @@ static void check_module(struct doctor *doctor)
 		prescribe(doctor,
 			  "sudo rdma link add hfi1tid0 type hfi1tid netdev %s",
 			  netdev);
+	} else if (access("/sys/class/misc/rdma_cm", F_OK)) {
+		report(doctor, "module", VERDICT_NOTE,
+		       "it is loaded; rdma_ucm is not, until librdmacm asks for it");
+		prescribe(doctor, "if that fails: sudo modprobe rdma_ucm");
 	} else if (access("/dev/infiniband/rdma_cm", F_OK)) {
 		report(doctor, "module", VERDICT_FAIL,
 		       "/dev/infiniband/rdma_cm is missing, so librdmacm cannot use its devices");
-		prescribe(
-			doctor,
-			"sudo modprobe rdma_ucm; a container needs --device /dev/infiniband");
+		prescribe(doctor, "a container needs --device /dev/infiniband");
 	} else {
 		report(doctor, "module", VERDICT_OK,
 		       "it is loaded, with rdma_cm");
