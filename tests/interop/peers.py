@@ -104,12 +104,15 @@ def transfer_all(side):
 @pytest.mark.parametrize("ip_version", [4, 6])
 @pytest.mark.parametrize("host", ["module", "embedded"])
 def test_rxe_in_both_roles(open_peer, host, ip_version):
-    before = counters("rxe0")
     # With no timeout nothing is sent twice, however slow the machine; nor may anything be lost.
     sides = connect(*(Side(open_peer(name, ip_version)) for name in (host, "rxe")), timeout=0)
     # rxe fills in these where verbs gives them no meaning.
     overlook(sides[1].send_cq, "imm")
     overlook(sides[1].recv_cq, "src_qp")
+    # Packets that wait for a neighbour's address can be overtaken by later ones.
+    for side in sides:
+        perform(side.transfer(Op.SEND, 1))
+    before = counters("rxe0")
     for side in sides:
         transfer_all(side)
 
