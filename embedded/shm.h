@@ -70,6 +70,16 @@ struct shm {
 	u64 blocked[256 / 64]; /* a bit for each sender that QPs wait for */
 };
 
+static inline struct shm_record *shm_record_at(struct shm_ring *ring, u32 index)
+{
+	return &ring->records[index % SHM_RECORDS];
+}
+
+static inline bool shm_is_two_lines(u32 len)
+{
+	return len > SHM_FIRST_LINE_PAYLOAD && len <= SHM_INLINE;
+}
+
 /*
  * Where a record's payload lies; moves @at past the record. A payload never
  * wraps: it skips to the start instead.
@@ -77,7 +87,7 @@ struct shm {
 static inline u8 *shm_advance(struct shm_ring *ring, struct shm_position *at,
 			      u32 len, bool rewind)
 {
-	struct shm_record *record = &ring->records[at->record++ % SHM_RECORDS];
+	struct shm_record *record = shm_record_at(ring, at->record++);
 	u32 offset = at->data % SHM_DATA_SIZE;
 
 	if (len <= SHM_INLINE)
@@ -100,12 +110,18 @@ struct shm_ring *shm_map(int fd);
 void shm_wake(u32 *flag, int sock);
 bool shm_clear_wakeups(int sock);
 
-/* shm_send.c */
+/* shm_sender.c; the first two under the sender's lock. */
+int shm_attach(struct device *dev, struct shm_sender *sender);
+void shm_block(struct hfi1tid_qp *engine, struct shm_sender *sender);
+struct shm_sender *shm_sender_of(struct hfi1tid_qp *qp);
 void shm_sender_init(struct shm_sender *sender);
 int shm_connect(struct device *dev, u32 slot);
-int shm_offer(struct hfi1tid_qp *qp, u32 slot, struct hfi1tid_burst *burst);
 void shm_forget(struct hfi1tid_qp *qp);
 bool shm_unblock(struct device *dev, bool before_sleep);
+
+/* shm_send.c; the first under the sender's lock. */
+bool shm_has_room(struct shm_sender *sender, u32 len);
+int shm_offer(struct hfi1tid_qp *qp, u32 slot, struct hfi1tid_burst *burst);
 
 /* shm_receive.c */
 void shm_accept(struct device *dev, u32 slot, int sock, int ring_fd);

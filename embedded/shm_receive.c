@@ -23,7 +23,7 @@ struct shm_receiver {
 static const struct shm_record *next_record(const struct shm_receiver *receiver)
 {
 	const struct shm_record *record =
-		&receiver->ring->records[receiver->at.record % SHM_RECORDS];
+		shm_record_at(receiver->ring, receiver->at.record);
 
 	/* Paired with the release in the sender's write_record(). */
 	return smp_load_acquire(&record->number) == receiver->at.record + 1 ?
@@ -35,7 +35,7 @@ static void return_room(struct shm_receiver *receiver)
 {
 	struct shm_position *consumed = &receiver->ring->consumed;
 
-	/* Paired with the acquires in the sender's has_room(). */
+	/* Paired with the acquires in the sender's shm_has_room(). */
 	smp_store_release(&consumed->data, receiver->at.data);
 	smp_store_release(&consumed->record, receiver->at.record);
 }
@@ -68,22 +68,21 @@ static void consume(struct shm_receiver *receiver, struct hfi1tid_rx *rx,
 static void prefetch_backlog(struct shm_receiver *receiver,
 			     const struct shm_record *next)
 {
-	bool two_lines = READ_ONCE(next->hdr.len) <= SHM_INLINE;
-	u32 ahead = receiver->prefetched - receiver->at.record;
+	bool two_lines = shm_is_two_lines(READ_ONCE(next->hdr.len));
+	u32 end = receiver->at.record + RECORDS_AHEAD;
 
-	for (ahead = ahead < RECORDS_AHEAD ? ahead : 0;
-	     ahead < RECORDS_AHEAD;) {
+	if (end - receiver->prefetched > RECORDS_AHEAD)
+		receiver->prefetched = receiver->at.record;
+
+	while (receiver->prefetched != end) {
 		const struct shm_record *record =
-			&receiver->ring
-				 ->records[(receiver->at.record + ++ahead) %
-					   SHM_RECORDS];
+			shm_record_at(receiver->ring, ++receiver->prefetched);
 
 		__builtin_prefetch(record);
 		if (two_lines)
 			__builtin_prefetch(record->payload +
 					   SHM_FIRST_LINE_PAYLOAD);
 	}
-	receiver->prefetched = receiver->at.record + ahead;
 }
 
 static bool take_turn(struct device *dev, struct shm_receiver *receiver)

@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-#include <fcntl.h>
-#include <poll.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
+/* Writing bursts into a ring. */
 #include "device.h"
 #include "guard.h"
 
@@ -15,146 +10,13 @@
 #define MAX_STAGED_BYTES (32 * 1024)
 #define IDLE_DATA_SIZE (256 * 1024)
 
-static struct shm_sender *sender_of(struct hfi1tid_qp *qp)
-{
-	return &to_device(qp->dev)->shm.senders[slot_of(qp->path.dest_qp)];
-}
-
-static void mark_blocked(struct device *dev, struct shm_sender *sender,
-			 bool blocked)
-{
-	size_t slot = sender - dev->shm.senders;
-	u64 *word = &dev->shm.blocked[slot / 64];
-
-	if (blocked)
-		__atomic_fetch_or(word, 1ULL << slot % 64, __ATOMIC_SEQ_CST);
-	else
-		__atomic_fetch_and(word, ~(1ULL << slot % 64),
-				   __ATOMIC_SEQ_CST);
-}
-
-/* One at a time: the first may well fill the ring again. */
-static void wake_first_blocked(struct device *dev, struct shm_sender *sender)
-{
-	struct device_qp *qp =
-		list_first_entry(&sender->blocked, struct device_qp, blocked);
-
-	list_del_init(&qp->blocked);
-	hfi1tid_host_schedule(&qp->engine);
-	if (list_empty(&sender->blocked))
-		mark_blocked(dev, sender, false);
-}
-
-/* What is sent from now on is lost, and the QPs time out. */
-static void disconnect(struct device *dev, struct shm_sender *sender)
-{
-	progress_unwatch(&dev->progress, &sender->watch);
-	munmap(sender->ring, sizeof(*sender->ring));
-	sender->ring = NULL;
-	while (!list_empty(&sender->blocked))
-		wake_first_blocked(dev, sender);
-}
-
-static void hear_receiver(struct device *dev, struct watch *watch)
-{
-	struct shm_sender *sender =
-		container_of(watch, struct shm_sender, watch);
-
-	hfi1tid_lock(&sender->lock);
-	if (sender->ring && !shm_clear_wakeups(watch->fd))
-		disconnect(dev, sender);
-	hfi1tid_unlock(&sender->lock);
-}
-
-void shm_sender_init(struct shm_sender *sender)
-{
-	hfi1tid_lock_init(&sender->lock);
-	sender->watch = (struct watch){ -1, hear_receiver };
-	INIT_LIST_HEAD(&sender->blocked);
-}
-
-static int create_ring(struct shm_ring **ring)
-{
-	int fd = memfd_create("hfi1tid-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-
-	if (fd < 0)
-		return -errno;
-	if (!ftruncate(fd, sizeof(**ring)) &&
-	    !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK)) {
-		*ring = shm_map(fd);
-		if (*ring)
-			return fd;
-	}
-	close(fd);
-	return -ENOMEM;
-}
-
-/* As on a wire, a path may lead to nobody. */
-static int attach(struct device *dev, struct shm_sender *sender)
-{
-	struct shm_ring *ring = NULL;
-	int fd, sock, err;
-
-	if (!sender->staged)
-		sender->staged = calloc(SHM_STAGED, sizeof(*sender->staged));
-	if (!sender->staged)
-		return -ENOMEM;
-
-	fd = create_ring(&ring);
-	if (fd < 0)
-		return fd;
-	sock = peers_call(dev, sender - dev->shm.senders, PEER_TAKE_RING, 0,
-			  fd);
-	close(fd);
-	if (sock < 0) {
-		munmap(ring, sizeof(*ring));
-		return sock == -ECONNREFUSED || sock == -EPIPE ? 0 : sock;
-	}
-
-	sender->ring = ring;
-	sender->produced = (struct shm_position){};
-	sender->consumed = sender->produced;
-	sender->watch.fd = sock;
-	err = progress_watch(&dev->progress, &sender->watch);
-	if (err)
-		disconnect(dev, sender);
-	return err;
-}
-
-int shm_connect(struct device *dev, u32 slot)
-{
-	struct shm_sender *sender = &dev->shm.senders[slot];
-	struct pollfd hangup;
-	int err;
-
-	hfi1tid_lock(&sender->lock);
-	/* The slot may have changed hands before the thread has noticed. */
-	hangup = (struct pollfd){ sender->watch.fd, POLLRDHUP };
-	if (sender->ring && poll(&hangup, 1, 0) > 0)
-		disconnect(dev, sender);
-	err = sender->ring ? 0 : attach(dev, sender);
-	hfi1tid_unlock(&sender->lock);
-	return err;
-}
-
-void shm_forget(struct hfi1tid_qp *qp)
-{
-	struct shm_sender *sender = sender_of(qp);
-
-	hfi1tid_lock(&sender->lock);
-	list_del_init(&to_device_qp(qp)->blocked);
-	if (list_empty(&sender->blocked))
-		mark_blocked(to_device(qp->dev), sender, false);
-	hfi1tid_unlock(&sender->lock);
-}
-
 static bool fits(const struct shm_sender *sender, struct shm_position end)
 {
 	return end.record - sender->consumed.record <= SHM_RECORDS &&
 	       end.data - sender->consumed.data <= SHM_DATA_SIZE;
 }
 
-static bool has_room(struct shm_sender *sender, u32 len)
+bool shm_has_room(struct shm_sender *sender, u32 len)
 {
 	struct shm_position *consumed = &sender->ring->consumed;
 	struct shm_position end = sender->produced;
@@ -167,57 +29,6 @@ static bool has_room(struct shm_sender *sender, u32 len)
 	sender->consumed.record = smp_load_acquire(&consumed->record);
 	sender->consumed.data = smp_load_acquire(&consumed->data);
 	return fits(sender, end);
-}
-
-static bool unblock(struct device *dev, struct shm_sender *sender,
-		    bool before_sleep)
-{
-	bool has_waiters;
-
-	hfi1tid_lock(&sender->lock);
-	has_waiters = !list_empty(&sender->blocked);
-	if (has_waiters && before_sleep) {
-		WRITE_ONCE(sender->ring->wake_sender, 1);
-		/* Paired with the barrier in shm_wake(). */
-		smp_mb();
-	}
-	has_waiters = has_waiters && has_room(sender, HFI1TID_MAX_BURST);
-	if (has_waiters)
-		wake_first_blocked(dev, sender);
-	hfi1tid_unlock(&sender->lock);
-	return has_waiters;
-}
-
-/* Schedules a QP for each ring that has room again; returns true if any had. */
-bool shm_unblock(struct device *dev, bool before_sleep)
-{
-	bool woken = false;
-	size_t word;
-	u64 bits;
-
-	for (word = 0; word < ARRAY_SIZE(dev->shm.blocked); word++)
-		for (bits = READ_ONCE(dev->shm.blocked[word]); bits;
-		     bits &= bits - 1)
-			woken |= unblock(
-				dev,
-				&dev->shm.senders[word * 64 +
-						  __builtin_ctzll(bits)],
-				before_sleep);
-	return woken;
-}
-
-static void block(struct hfi1tid_qp *engine, struct shm_sender *sender)
-{
-	struct device *dev = to_device(engine->dev);
-	struct device_qp *qp = to_device_qp(engine);
-
-	if (!list_empty(&qp->blocked))
-		return;
-
-	list_add_tail(&qp->blocked, &sender->blocked);
-	mark_blocked(dev, sender, true);
-	/* A sleeping thread has not asked this ring's receiver to wake it. */
-	progress_rouse(&dev->progress, THREAD_ASLEEP);
 }
 
 static int fill(struct shm_sender *sender, u8 *payload,
@@ -248,23 +59,12 @@ static u32 record_len(const struct hfi1tid_burst *burst)
 	return burst->hdr.len + (burst->grh ? HFI1TID_GRH_LEN : 0);
 }
 
-static struct shm_record *record_at(struct shm_ring *ring, u32 index)
-{
-	return &ring->records[index % SHM_RECORDS];
-}
-
-static bool is_two_lines(const struct shm_record *record)
-{
-	return record->hdr.len > SHM_FIRST_LINE_PAYLOAD &&
-	       record->hdr.len <= SHM_INLINE;
-}
-
 static void write_record(struct shm_ring *ring, u32 index,
 			 const struct shm_record *staged)
 {
-	struct shm_record *record = record_at(ring, index);
+	struct shm_record *record = shm_record_at(ring, index);
 
-	if (is_two_lines(staged))
+	if (shm_is_two_lines(staged->hdr.len))
 		memcpy(record->payload, staged->payload, SHM_INLINE);
 	else
 		memcpy(record->payload, staged->payload,
@@ -283,7 +83,7 @@ static void write_record(struct shm_ring *ring, u32 index,
 static void publish(struct shm_sender *sender)
 {
 	u32 end = sender->produced.record, count = sender->num_staged;
-	bool two_lines = is_two_lines(sender->staged);
+	bool two_lines = shm_is_two_lines(sender->staged->hdr.len);
 	struct shm_ring *ring = sender->ring;
 	u32 i;
 
@@ -294,7 +94,7 @@ static void publish(struct shm_sender *sender)
 
 	/* The receiver is about to look at the very next one. */
 	for (i = 1; i <= count; i++) {
-		struct shm_record *record = record_at(ring, end + i);
+		struct shm_record *record = shm_record_at(ring, end + i);
 
 		__builtin_prefetch(record, 1);
 		if (two_lines)
@@ -373,8 +173,8 @@ static int try_send(struct hfi1tid_qp *qp, struct shm_sender *sender,
 		    struct hfi1tid_burst *burst)
 {
 	if (unlikely(!sender->ring) && burst->grh)
-		attach(to_device(qp->dev), sender);
-	if (sender->ring && !has_room(sender, record_len(burst)))
+		shm_attach(to_device(qp->dev), sender);
+	if (sender->ring && !shm_has_room(sender, record_len(burst)))
 		return -EAGAIN;
 	if (unlikely(to_device(qp->dev)->tap.on) && !tap_send_shared(qp, burst))
 		return 0;
@@ -404,13 +204,13 @@ int hfi1tid_host_send_shared(struct hfi1tid_qp *qp, struct hfi1tid_burst *burst)
 		return multicast_send(qp, burst);
 
 	if (!sender) {
-		sender = sender_of(qp);
+		sender = shm_sender_of(qp);
 		hfi1tid_lock(&sender->lock);
 		to_device_qp(qp)->sender = sender;
 	}
 	err = try_send(qp, sender, burst);
 	if (err == -EAGAIN)
-		block(qp, sender);
+		shm_block(qp, sender);
 	if (err != -ENOTCONN)
 		return err;
 

@@ -343,14 +343,27 @@ static ssize_t receive_datagram(struct udp *udp, int sock,
 	return len;
 }
 
+/* Takes one datagram, and more until they come to @bytes. */
+static bool receive_series(struct device *dev, int sock, udp_deliver_fn deliver,
+			   ssize_t bytes)
+{
+	struct hfi1tid_rx rx = { &dev->engine, HFI1TID_RUN_BUDGET };
+	ssize_t len, taken = 0;
+
+	do {
+		len = receive_datagram(&dev->udp, sock, &rx, deliver);
+		if (len < 0)
+			break;
+		taken += len + DATAGRAM_COST;
+	} while (taken < bytes);
+	hfi1tid_receive_end(&rx);
+	return taken;
+}
+
 /* Under the receive lock. Returns false if nothing had come. */
 bool udp_receive(struct device *dev, int sock, udp_deliver_fn deliver)
 {
-	struct hfi1tid_rx rx = { &dev->engine, HFI1TID_RUN_BUDGET };
-	ssize_t len = receive_datagram(&dev->udp, sock, &rx, deliver);
-
-	hfi1tid_receive_end(&rx);
-	return len >= 0;
+	return receive_series(dev, sock, deliver, 0);
 }
 
 /*
@@ -361,24 +374,13 @@ bool udp_poll(struct device *dev)
 {
 	int sock = smp_load_acquire(&dev->udp.rx_fd);
 	struct udp *udp = &dev->udp;
-	ssize_t len, taken = 0;
-	struct hfi1tid_rx rx;
 
 	if (sock < 0)
 		return false;
 
-	rx = (struct hfi1tid_rx){ &dev->engine, HFI1TID_RUN_BUDGET };
-	while (taken < SERIES_BYTES) {
-		len = receive_datagram(udp, sock, &rx, receiver_of_data(dev));
-		if (len < 0)
-			break;
-		taken += len + DATAGRAM_COST;
-		if (!udp->backlogged)
-			break;
-	}
-	hfi1tid_receive_end(&rx);
-	udp->backlogged = taken;
-	return taken;
+	udp->backlogged = receive_series(dev, sock, receiver_of_data(dev),
+					 udp->backlogged ? SERIES_BYTES : 0);
+	return udp->backlogged;
 }
 
 static void hear_group(struct device *dev, struct watch *watch)
