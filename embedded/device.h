@@ -45,8 +45,7 @@ struct device {
 struct device_qp {
 	struct hfi1tid_qp engine;
 	struct list_head runnable; /* under the work lock */
-	struct list_head timer; /* under the work lock */
-	u64 deadline;
+	struct timer timer; /* under the work lock */
 	struct list_head blocked; /* under its sender's lock */
 	struct shm_sender *sender; /* locked, from a run's first burst on */
 };

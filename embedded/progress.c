@@ -50,7 +50,6 @@ void progress_init(struct progress *progress)
 	hfi1tid_lock_init(&progress->receive_lock);
 	hfi1tid_lock_init(&progress->work_lock);
 	INIT_LIST_HEAD(&progress->runnable);
-	INIT_LIST_HEAD(&progress->timers);
 }
 
 int progress_open(struct progress *progress)

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#include "engine/host.h"
+#include "timers.h"
 
 #define NSEC_PER_SEC 1000000000ULL
 
@@ -36,7 +36,6 @@ struct progress {
 
 	struct hfi1tid_lock work_lock;
 	struct list_head runnable;
-	struct list_head timers; /* soonest first */
 	enum thread_state state;
 	u64 sleep_until;
 
@@ -47,6 +46,8 @@ struct progress {
 	u32 streak; /* of polls that did work, since the thread had to */
 	u32 wary; /* counts down from a request that standing by has delayed */
 	atomic_t armed_cqs;
+
+	struct timers timers; /* under the work lock */
 };
 
 static inline struct timespec to_timespec(u64 ns)

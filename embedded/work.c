@@ -36,28 +36,13 @@ void hfi1tid_host_schedule(struct hfi1tid_qp *engine)
 	wake_and_unlock(progress, progress->state == THREAD_ASLEEP);
 }
 
-static struct device_qp *timer_owner(struct list_head *node)
-{
-	return container_of(node, struct device_qp, timer);
-}
-
 void hfi1tid_host_set_timer(struct hfi1tid_qp *engine, u64 deadline_ns)
 {
 	struct progress *progress = &to_device(engine->dev)->progress;
-	struct device_qp *qp = to_device_qp(engine);
-	struct list_head *earlier;
 
 	hfi1tid_lock(&progress->work_lock);
-	list_del(&qp->timer);
-	qp->deadline = deadline_ns;
-
-	/* Most QPs have the same timeout, so a new timer belongs at the end. */
-	earlier = progress->timers.prev;
-	while (earlier != &progress->timers &&
-	       timer_owner(earlier)->deadline > deadline_ns)
-		earlier = earlier->prev;
-	list_add(&qp->timer, earlier);
-
+	timers_set(&progress->timers, &to_device_qp(engine)->timer,
+		   deadline_ns);
 	wake_and_unlock(progress, progress->state != THREAD_AWAKE &&
 					  deadline_ns < progress->sleep_until);
 }
@@ -69,7 +54,7 @@ void hfi1tid_host_quiesce(struct hfi1tid_qp *engine)
 
 	hfi1tid_lock(&progress->work_lock);
 	list_del_init(&qp->runnable);
-	list_del_init(&qp->timer);
+	timers_stop(&progress->timers, &qp->timer);
 	hfi1tid_unlock(&progress->work_lock);
 }
 
@@ -102,9 +87,9 @@ bool work_run_one(struct device *dev)
 
 static u64 next_deadline(struct progress *progress)
 {
-	if (list_empty(&progress->timers))
-		return UINT64_MAX;
-	return timer_owner(progress->timers.next)->deadline;
+	const struct timer *first = timers_first(&progress->timers);
+
+	return first ? first->deadline : UINT64_MAX;
 }
 
 static void expire(struct device *dev, u64 now, bool send_acks)
@@ -114,11 +99,13 @@ static void expire(struct device *dev, u64 now, bool send_acks)
 	hfi1tid_lock(&progress->work_lock);
 	progress->state = THREAD_AWAKE;
 	while (next_deadline(progress) <= now) {
-		struct device_qp *first = timer_owner(progress->timers.next);
+		struct device_qp *first =
+			container_of(timers_first(&progress->timers),
+				     struct device_qp, timer);
 		struct hfi1tid_qp *qp =
 			hfi1tid_qp_get(&dev->engine, first->engine.qpn);
 
-		list_del_init(&first->timer);
+		timers_stop(&progress->timers, &first->timer);
 		if (!qp)
 			continue;
 
@@ -141,11 +128,9 @@ void work_expire_timers(struct device *dev, u64 now)
 void work_send_held_acks(struct device *dev)
 {
 	struct progress *progress = &dev->progress;
-	struct device_qp *owner;
 
 	hfi1tid_lock(&progress->work_lock);
-	list_for_each_entry(owner, &progress->timers, timer)
-		owner->deadline = 0;
+	timers_make_all_due(&progress->timers);
 	hfi1tid_unlock(&progress->work_lock);
 	expire(dev, 0, true);
 }

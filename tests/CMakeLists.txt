@@ -33,3 +33,5 @@ add_library(only_linted OBJECT EXCLUDE_FROM_ALL ../examples/program_range.c
   embedded/starve.c embedded/threads.c)
 target_include_directories(only_linted PRIVATE "${CMAKE_BINARY_DIR}/include")
 target_compile_options(only_linted PRIVATE -UNDEBUG -U_GNU_SOURCE)
+add_library(units_linted OBJECT EXCLUDE_FROM_ALL embedded/copy.c embedded/timers.c)
+target_include_directories(units_linted PRIVATE ../embedded/env)

@@ -48,7 +48,6 @@ static int start(struct qp *qp, const struct command *cmd)
 
 	qp->object.user_handle = in->user_handle;
 	INIT_LIST_HEAD(&qp->base.runnable);
-	INIT_LIST_HEAD(&qp->base.timer);
 	INIT_LIST_HEAD(&qp->base.blocked);
 	INIT_LIST_HEAD(&qp->groups);
 	init.srq = qp->srq ? &qp->srq->engine : NULL;
