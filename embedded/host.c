@@ -15,6 +15,11 @@ void *hfi1tid_host_alloc(size_t size)
 	return calloc(1, size);
 }
 
+void *hfi1tid_host_alloc_atomic(struct hfi1tid_qp *qp, size_t size)
+{
+	return hfi1tid_host_alloc(size);
+}
+
 void hfi1tid_host_free(void *mem)
 {
 	free(mem);

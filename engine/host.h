@@ -50,6 +50,8 @@ void *hfi1tid_host_alloc(size_t size);
 void hfi1tid_host_free(void *mem);
 void *hfi1tid_host_alloc_ring(size_t size);
 void hfi1tid_host_free_ring(void *ring, size_t size);
+/* Does not sleep. Whoever created @qp pays for the memory. */
+void *hfi1tid_host_alloc_atomic(struct hfi1tid_qp *qp, size_t size);
 
 /* Lets other threads run for a moment. Sleeps. */
 void hfi1tid_host_relax(void);

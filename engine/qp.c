@@ -154,7 +154,7 @@ void hfi1tid_qp_reset(struct hfi1tid_qp *qp)
 	hfi1tid_unlock(&qp->lock);
 
 	/* A run in the reset state uses neither. */
-	hfi1tid_host_free(tid);
+	hfi1tid_tid_free(tid);
 	if (had_path)
 		hfi1tid_host_close_path(qp);
 }

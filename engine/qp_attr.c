@@ -208,7 +208,7 @@ static int connect_qp(struct hfi1tid_qp *qp, const struct hfi1tid_qp_attr *attr,
 	return 0;
 
 free_tid:
-	hfi1tid_host_free(tid);
+	hfi1tid_tid_free(tid);
 close_path:
 	hfi1tid_host_close_path(qp);
 	return err;

@@ -3,11 +3,12 @@
 #include <linux/delay.h>
 #include <linux/mm.h>
 #include <linux/random.h>
+#include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
 #include <linux/vmalloc.h>
 
-#include "engine/host.h"
+#include "kernel/verbs.h"
 
 /* Programs choose the sizes, so they pay for them, and a failure is quiet. */
 #define GFP_PROGRAM (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN)
@@ -15,6 +16,16 @@
 void *hfi1tid_host_alloc(size_t size)
 {
 	return kvmalloc(size, GFP_PROGRAM);
+}
+
+/* A packet may be the cause, so the current task is nobody in particular. */
+void *hfi1tid_host_alloc_atomic(struct hfi1tid_qp *qp, size_t size)
+{
+	struct mem_cgroup *former = set_active_memcg(hqp_of(qp)->memcg);
+	void *mem = kzalloc(size, GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN);
+
+	set_active_memcg(former);
+	return mem;
 }
 
 void hfi1tid_host_free(void *mem)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Queue pairs: their verbs, and the worker and timer that run them. */
+#include <linux/memcontrol.h>
+
 #include "kernel/verbs.h"
 
 #define SAME_MASK_BIT(field, bit, least, greatest) \
@@ -175,9 +177,12 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *attr,
 	}
 
 	err = offer_rings(hqp, udata);
-	if (err)
+	if (err) {
 		hfi1tid_qp_destroy(qp);
-	return err;
+		return err;
+	}
+	hqp->memcg = get_mem_cgroup_from_mm(current->mm);
+	return 0;
 }
 
 static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
@@ -188,6 +193,7 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	hfi1tid_qp_destroy(&hqp->engine);
 	if (hqp->in_kernel)
 		hfi1tid_forget_work(hqp);
+	mem_cgroup_put(hqp->memcg);
 	return 0;
 }
 

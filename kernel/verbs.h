@@ -92,6 +92,7 @@ struct hfi1tid_ib_qp {
 	struct work_struct work;
 	struct hrtimer timer;
 	int doorbell_cpu;
+	struct mem_cgroup *memcg; /* of the program that created it */
 	/* The core keeps destruction apart from all else, but not this. */
 	struct mutex modify_lock;
 

@@ -66,6 +66,8 @@ static bool adopt(struct hfi1tid_qp *qp, u64 params)
 	peer->timeout = get(params, TIMEOUT);
 	if (peer->segment_size)
 		return true;
+	if (!hfi1tid_tid_add_segments(qp))
+		return false;
 
 	peer->segment_size = min((get(params, SEGMENT_PAGES) + 1) * OPFN_PAGE,
 				 own_segment_size(qp));

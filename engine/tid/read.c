@@ -130,11 +130,13 @@ void hfi1tid_tid_execute_read(struct hfi1tid_qp *qp,
 bool hfi1tid_tid_owes_read_data(struct hfi1tid_qp *qp)
 {
 	struct hfi1tid_source *source = &qp->tid->read_source;
-	const struct hfi1tid_source_segment *newest =
-		hfi1tid_source_at(source, source->tail - 1);
+	const struct hfi1tid_source_segment *newest;
 
-	return source->head != source->tail && !newest->repeated &&
-	       newest->next < newest->grant.packets;
+	if (source->head == source->tail)
+		return false;
+
+	newest = hfi1tid_source_at(source, source->tail - 1);
+	return !newest->repeated && newest->next < newest->grant.packets;
 }
 
 bool hfi1tid_tid_send_read_data(struct hfi1tid_tx *tx)

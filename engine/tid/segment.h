@@ -95,7 +95,7 @@ struct hfi1tid_sink {
 	u32 tail;
 	u32 term_tail; /* @tail when the lease's term began */
 	u32 lapsed_terms;
-	struct hfi1tid_sink_segment segments[HFI1TID_OPEN_SEGMENTS];
+	struct hfi1tid_sink_segment *segments;
 };
 
 /* See lease.c. */
@@ -168,7 +168,7 @@ struct hfi1tid_source {
 	u32 access;
 	u32 head;
 	u32 tail;
-	struct hfi1tid_source_segment segments[HFI1TID_OPEN_SEGMENTS];
+	struct hfi1tid_source_segment *segments;
 };
 
 static inline struct hfi1tid_source_segment *

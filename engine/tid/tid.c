@@ -25,6 +25,28 @@ struct hfi1tid_tid *hfi1tid_tid_create(struct hfi1tid_qp *qp)
 	return tid;
 }
 
+bool hfi1tid_tid_add_segments(struct hfi1tid_qp *qp)
+{
+	struct hfi1tid_tid *tid = qp->tid;
+
+	tid->segments = hfi1tid_host_alloc_atomic(qp, sizeof(*tid->segments));
+	if (!tid->segments)
+		return false;
+
+	tid->read_sink.segments = tid->segments->read_sink;
+	tid->write_sink.segments = tid->segments->write_sink;
+	tid->read_source.segments = tid->segments->read_source;
+	tid->write_source.segments = tid->segments->write_source;
+	return true;
+}
+
+void hfi1tid_tid_free(struct hfi1tid_tid *tid)
+{
+	if (tid)
+		hfi1tid_host_free(tid->segments);
+	hfi1tid_host_free(tid);
+}
+
 /* Revokes every grant of a QP that has stopped. */
 void hfi1tid_tid_release(struct hfi1tid_qp *qp)
 {

@@ -38,10 +38,19 @@ struct hfi1tid_tid_write {
 	bool solicited;
 };
 
+/* Most of the state, which a QP of small messages never needs. */
+struct hfi1tid_tid_segments {
+	struct hfi1tid_sink_segment read_sink[HFI1TID_OPEN_SEGMENTS];
+	struct hfi1tid_sink_segment write_sink[HFI1TID_OPEN_SEGMENTS];
+	struct hfi1tid_source_segment read_source[HFI1TID_OPEN_SEGMENTS];
+	struct hfi1tid_source_segment write_source[HFI1TID_OPEN_SEGMENTS];
+};
+
 struct hfi1tid_tid {
 	enum hfi1tid_opfn_state opfn; /* of our own request */
 	u8 jkey;
 	struct hfi1tid_tid_params peer;
+	struct hfi1tid_tid_segments *segments; /* NULL until it has spoken */
 
 	/* The requester. Segments that await a grant have consecutive PSNs. */
 	struct hfi1tid_sink read_sink;
@@ -67,6 +76,8 @@ struct hfi1tid_tid {
 
 /* tid.c */
 struct hfi1tid_tid *hfi1tid_tid_create(struct hfi1tid_qp *qp);
+bool hfi1tid_tid_add_segments(struct hfi1tid_qp *qp);
+void hfi1tid_tid_free(struct hfi1tid_tid *tid);
 void hfi1tid_tid_release(struct hfi1tid_qp *qp);
 bool hfi1tid_tid_admits(struct hfi1tid_qp *qp,
 			const struct hfi1tid_burst *burst);

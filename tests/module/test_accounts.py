@@ -7,12 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.connection import Side
+from harness.connection import Side, connect, perform
 from harness.links import GUEST_DEVICES
 from harness.memory import PAGE
 from harness.processes import acting_as, wait_until
 from harness.refusal import refused
 from harness.transfer import KIB, MIB
+from harness.work import Op
 
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -58,3 +59,14 @@ def test_queues_are_charged_to_the_cgroup(open_device, charged, kind):
     wait_until(lambda: charged() > before + 3 * MIB, "the charge")
     queue.close()
     wait_until(lambda: charged() < before + MIB, "the refund")
+
+
+def test_tid_state_is_charged_when_it_is_first_needed(open_device, charged):
+    near, far = map(open_device, GUEST_DEVICES)
+    sides = [connect(Side(near), Side(far))[0] for _ in range(64)]
+    transfers = [side.series([(Op.WRITE, 256 * KIB)]) for side in sides]
+    before = charged()
+    for transfer in transfers:
+        perform(*transfer)
+    # Each end takes 8 KiB, in a worker or a softirq.
+    wait_until(lambda: charged() > before + len(sides) * 10 * KIB, "the charge")

@@ -72,14 +72,19 @@ u32 alloc_blocks(void)
 	return engine_blocks;
 }
 
-void *hfi1tid_host_alloc(size_t size)
+void *hfi1tid_host_alloc_atomic(struct hfi1tid_qp *qp, size_t size)
 {
-	require_unlocked(__func__);
 	if (until_failure && !--until_failure)
 		return NULL;
 	engine_blocks++;
 	return size >= SPARSE_BLOCK ? take(&sparse, size, PAGE) :
 				      heap_zalloc(size);
+}
+
+void *hfi1tid_host_alloc(size_t size)
+{
+	require_unlocked(__func__);
+	return hfi1tid_host_alloc_atomic(NULL, size);
 }
 
 void hfi1tid_host_free(void *mem)

@@ -179,7 +179,7 @@ void forge_packet(void)
 	*hdr = draw_header(qp);
 	hdr->op %= HFI1TID_NUM_BURST_OPS;
 	hdr->len = has_payload(hdr->op) ? min(hdr->len, MAX_PAYLOAD) : 0;
-	if (qp->tid)
+	if (qp->tid && qp->tid->segments)
 		fill_tid(&burst, qp->tid, bytes + HFI1TID_TID_HEADER_LEN);
 	hfi1tid_wire_build(bytes, &burst,
 			   &(struct hfi1tid_cut){ .len = hdr->len,

@@ -84,6 +84,30 @@ static void starved_connection(void)
 	host_qp_destroy(qp);
 }
 
+/* The responder allocates first, then the requester. Either may stay plain. */
+static void starved_negotiation(u32 nth)
+{
+	struct device *from = device_create(&tid_device);
+	struct endpoint *end = connect_devices(from, device_create(&tid_device),
+					       &(struct connection_options){});
+	u32 blocks = alloc_blocks();
+
+	post(end, SEND, .length = MIB);
+	run_until_done(end, 1);
+	expect(alloc_blocks() == blocks);
+
+	alloc_fail(nth);
+	post(end, WRITE, .length = MIB);
+	post(end, READ, .length = MIB);
+	run_until_done(end, 3);
+	expect(alloc_blocks() == blocks + nth - 1);
+	expect(!counted(end, TID_WRITE_BYTES) && !counted(end, TID_READ_BYTES));
+
+	post(end->peer, WRITE, .length = MIB);
+	run_until_done(end->peer, 1);
+	expect(counted(end, TID_WRITE_BYTES) == MIB);
+}
+
 static void starved_group(void)
 {
 	static const u8 gid[16] = { 0xff, 0x0e };
@@ -109,6 +133,8 @@ static void each_allocation_fails(void)
 	starved_device();
 	starved_queues();
 	starved_connection();
+	starved_negotiation(1);
+	starved_negotiation(2);
 	starved_group();
 	starved_range();
 }
