@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "engine/device.h"
 #include "engine/congestion.h"
+#include "engine/rc/rc.h"
 #include "engine/tid/rcvarray.h"
 #include "engine/wire/wire.h"
 
@@ -12,6 +13,7 @@ int hfi1tid_dev_init(struct hfi1tid_dev *dev,
 	dev->config = *config;
 	hfi1tid_lock_init(&dev->mcast_lock);
 	INIT_LIST_HEAD(&dev->mcast_groups);
+	hfi1tid_flights_init(dev);
 	dev->congestion = hfi1tid_host_alloc(sizeof(*dev->congestion));
 	if (!dev->congestion)
 		return -ENOMEM;

@@ -15,6 +15,8 @@
 #define HFI1TID_UDP_PORT 4791
 #define HFI1TID_DEFAULT_PKEY 0xffff
 #define HFI1TID_DEFAULT_TID_THRESHOLD (256 * 1024)
+/* Peers whose addresses hash alike share one. */
+#define HFI1TID_FLIGHTS 64
 
 /* What the port reports, in the codes of verbs: 4X EDR, or 100 Gb/s. */
 #define HFI1TID_PORT_WIDTH 2
@@ -33,12 +35,21 @@ struct hfi1tid_dev_config {
 	u32 withheld_flows;
 };
 
+/* What the QPs of one peer have under way; see rc/flight.c. */
+struct hfi1tid_flight {
+	struct hfi1tid_lock lock; /* nests inside a QP's */
+	u64 bytes;
+	bool contended;
+	struct list_head waiters;
+};
+
 struct hfi1tid_dev {
 	struct hfi1tid_dev_config config;
 	struct hfi1tid_table qps;
 	struct hfi1tid_table mrs;
 	struct hfi1tid_rcvarray *rcvarray;
 	struct hfi1tid_congestion_ring *congestion;
+	struct hfi1tid_flight flights[HFI1TID_FLIGHTS];
 	struct hfi1tid_lock mcast_lock;
 	struct list_head mcast_groups;
 	u32 num_mcast_groups;

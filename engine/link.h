@@ -25,6 +25,13 @@ struct hfi1tid_batch {
 /* What a burst costs a run's budget besides its payload. */
 #define HFI1TID_BURST_COST 512
 
+/* Of a run, in its QP's flight. */
+enum hfi1tid_turn {
+	HFI1TID_TURN_UNASKED,
+	HFI1TID_TURN_TAKEN,
+	HFI1TID_TURN_AWAITED,
+};
+
 /* One run of one QP. */
 struct hfi1tid_tx {
 	struct hfi1tid_qp *qp;
@@ -34,6 +41,7 @@ struct hfi1tid_tx {
 	struct hfi1tid_batch batch;
 	int budget;
 	u32 bytes; /* not yet counted */
+	u8 turn;
 	bool blocked; /* the host will schedule the QP */
 	bool wants_other_peer; /* for its next datagram */
 };

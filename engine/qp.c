@@ -136,6 +136,7 @@ void hfi1tid_qp_reset(struct hfi1tid_qp *qp)
 	memset(&qp->attr, 0, sizeof(qp->attr));
 	hfi1tid_qp_stop(qp, HFI1TID_QPS_RESET);
 	hfi1tid_tid_release(qp);
+	hfi1tid_flight_leave(qp);
 	qp->tid = NULL;
 	qp->path.link = HFI1TID_LINK_NONE;
 	qp->peer = HFI1TID_PEER_UNHEARD;

@@ -181,6 +181,8 @@ void hfi1tid_qp_complete(struct hfi1tid_qp *qp, struct hfi1tid_cqe *cqe,
 
 void hfi1tid_timer_start(struct hfi1tid_qp *qp, enum hfi1tid_timer timer,
 			 u64 delay_ns);
+void hfi1tid_timer_start_lax(struct hfi1tid_qp *qp, enum hfi1tid_timer timer,
+			     u64 delay_ns);
 void hfi1tid_timers_expire(struct hfi1tid_qp *qp);
 
 static inline void hfi1tid_qp_count(struct hfi1tid_qp *qp,

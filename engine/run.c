@@ -75,6 +75,8 @@ static struct news end(struct hfi1tid_tx *tx)
 	hfi1tid_flush(tx);
 	if (hfi1tid_qp_sending(qp))
 		hfi1tid_requester_watch(qp);
+	if (qp->req.share.flight)
+		hfi1tid_flight_settle(tx);
 	if (unlikely(qp->attr.qp_state == HFI1TID_QPS_SQE))
 		hfi1tid_requester_flush(qp);
 	if (unlikely(qp->attr.qp_state == HFI1TID_QPS_ERR))

@@ -32,6 +32,19 @@ void hfi1tid_timer_start(struct hfi1tid_qp *qp, enum hfi1tid_timer timer,
 	wake_by(qp, qp->deadline[timer]);
 }
 
+/*
+ * For a timer that will most likely find nothing amiss. It is up to a quarter
+ * late, so that those of many QPs expire together and cost one wake-up.
+ */
+void hfi1tid_timer_start_lax(struct hfi1tid_qp *qp, enum hfi1tid_timer timer,
+			     u64 delay_ns)
+{
+	u64 grain = 1ULL << (63 - __builtin_clzll(delay_ns / 4));
+
+	qp->deadline[timer] = ALIGN(hfi1tid_host_now_ns() + delay_ns, grain);
+	wake_by(qp, qp->deadline[timer]);
+}
+
 void hfi1tid_timers_expire(struct hfi1tid_qp *qp)
 {
 	u64 now = hfi1tid_host_now_ns();

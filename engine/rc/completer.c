@@ -272,14 +272,19 @@ bool hfi1tid_requester_awaits(struct hfi1tid_qp *qp)
 	       qp->tid->read_sink.head != qp->tid->read_sink.tail;
 }
 
-/* QPs that retry in step would overflow the same queue every time. */
-static u64 retry_delay_ns(const struct hfi1tid_qp *qp)
+static void start_retry_timer(struct hfi1tid_qp *qp)
 {
 	u64 delay = hfi1tid_timeout_ns(qp->attr.timeout);
 
-	if (qp->req.retries != qp->attr.retry_cnt)
-		delay += delay / 4096 * (hfi1tid_host_random() % 256);
-	return delay;
+	qp->req.progress = false;
+	if (qp->req.retries == qp->attr.retry_cnt) {
+		hfi1tid_timer_start_lax(qp, HFI1TID_TIMER_RETRY, delay);
+		return;
+	}
+
+	/* QPs that retry in step would overflow the same queue every time. */
+	delay += delay / 4096 * (hfi1tid_host_random() % 256);
+	hfi1tid_timer_start(qp, HFI1TID_TIMER_RETRY, delay);
 }
 
 /* Called at the end of each run. */
@@ -300,11 +305,8 @@ void hfi1tid_requester_watch(struct hfi1tid_qp *qp)
 		return;
 	}
 
-	if (!qp->deadline[HFI1TID_TIMER_RETRY]) {
-		req->progress = false;
-		hfi1tid_timer_start(qp, HFI1TID_TIMER_RETRY,
-				    retry_delay_ns(qp));
-	}
+	if (!qp->deadline[HFI1TID_TIMER_RETRY])
+		start_retry_timer(qp);
 	if (qp->path.link == HFI1TID_LINK_UDP)
 		hfi1tid_probe_watch(qp);
 }

@@ -81,11 +81,16 @@ void hfi1tid_probe_watch(struct hfi1tid_qp *qp)
 	    probe->backoff == MAX_BACKOFF)
 		return;
 
+	probe->hastened = false;
+	probe->progress = false;
+	if (!probe->backoff && !probe->lossy) {
+		hfi1tid_timer_start_lax(qp, HFI1TID_TIMER_PROBE, delay);
+		return;
+	}
+
 	/* QPs that lost their packets together must not all probe together. */
 	if (probe->backoff)
 		delay -= delay * (hfi1tid_host_random() % 256) / 512;
-	probe->hastened = false;
-	probe->progress = false;
 	hfi1tid_timer_start(qp, HFI1TID_TIMER_PROBE, delay);
 }
 

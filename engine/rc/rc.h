@@ -88,6 +88,13 @@ static inline u16 hfi1tid_wqe_end_flags(const struct hfi1tid_send_wqe *wqe)
 	return wqe->opcode == HFI1TID_OP_SEND ? flags : flags | HFI1TID_IMM;
 }
 
+/* flight.c */
+void hfi1tid_flights_init(struct hfi1tid_dev *dev);
+void hfi1tid_flight_join(struct hfi1tid_qp *qp);
+bool hfi1tid_flight_take_turn(struct hfi1tid_tx *tx);
+void hfi1tid_flight_settle(struct hfi1tid_tx *tx);
+void hfi1tid_flight_leave(struct hfi1tid_qp *qp);
+
 /* probe.c */
 void hfi1tid_probe_time(struct hfi1tid_qp *qp, enum hfi1tid_mark_kind kind,
 			u32 mark);

@@ -27,13 +27,15 @@ void hfi1tid_requester_start(struct hfi1tid_qp *qp)
 	req->retries = qp->attr.retry_cnt;
 	req->rnr_retries = qp->attr.rnr_retry;
 
-	if (qp->path.link == HFI1TID_LINK_UDP && hfi1tid_qp_reliable(qp))
+	if (qp->path.link == HFI1TID_LINK_UDP && hfi1tid_qp_reliable(qp)) {
 		hfi1tid_window_init(&req->window, HFI1TID_INITIAL_WINDOW,
 				    min(qp->dev->config.rx_capacity >>
 						qp->mtu_shift,
 					MAX_UDP_WINDOW));
-	else
+		hfi1tid_flight_join(qp);
+	} else {
 		hfi1tid_window_init(&req->window, local, local);
+	}
 
 	req->read_chunk = MAX_OPEN_PSNS;
 	if (qp->path.link == HFI1TID_LINK_UDP)
@@ -165,6 +167,19 @@ void hfi1tid_requester_sent(struct hfi1tid_qp *qp, u32 num_psns)
 		hfi1tid_requester_answered(qp, num_psns);
 }
 
+/*
+ * Repeats do not wait, nor does a lone packet. Nor may a message stop with
+ * packets that no answer has been asked for.
+ */
+static bool awaits_turn(struct hfi1tid_tx *tx, u32 packets)
+{
+	const struct hfi1tid_requester *req = &tx->qp->req;
+
+	return req->share.flight && req->next_psn == req->fresh_psn &&
+	       (packets > 1 || req->next_psn != req->acked_psn) &&
+	       !req->window.unasked && !hfi1tid_flight_take_turn(tx);
+}
+
 static void message_header(struct hfi1tid_header *hdr, struct hfi1tid_qp *qp,
 			   struct hfi1tid_request *request, u32 done,
 			   u32 packets)
@@ -209,7 +224,7 @@ static bool send_message(struct hfi1tid_tx *tx, struct hfi1tid_request *request,
 	if (packets)
 		packets = min(packets,
 			      min_t(u32, interval, hfi1tid_burst_limit(qp)));
-	if (!packets)
+	if (!packets || awaits_turn(tx, packets))
 		return false;
 
 	message_header(&burst.hdr, qp, request, done, packets);
@@ -276,7 +291,8 @@ static bool send_read_or_atomic(struct hfi1tid_tx *tx,
 	};
 
 	if (wqe->opcode == HFI1TID_OP_READ) {
-		if (!read_fits(qp, answered, packets))
+		if (!read_fits(qp, answered, packets) ||
+		    awaits_turn(tx, packets))
 			return false;
 	} else if (wqe->opcode == HFI1TID_OP_FETCH_ADD) {
 		burst.hdr.op = HFI1TID_FETCH_ADD;

@@ -64,6 +64,14 @@ struct hfi1tid_probe {
 	bool progress; /* since the timer was started */
 };
 
+/* A QP's part in a flight. It changes under the locks of both. */
+struct hfi1tid_share {
+	struct hfi1tid_flight *flight; /* only for RC on a UDP link */
+	struct list_head waiting;
+	u32 bytes;
+	bool queued;
+};
+
 struct hfi1tid_requester {
 	struct hfi1tid_request_ring ring;
 	/* Requests: the oldest, the one being sent, and the end. */
@@ -81,6 +89,7 @@ struct hfi1tid_requester {
 	struct hfi1tid_window window;
 	u32 read_chunk; /* the most packets that one plain READ asks for */
 	struct hfi1tid_probe probe;
+	struct hfi1tid_share share;
 
 	u8 retries;
 	u8 rnr_retries;

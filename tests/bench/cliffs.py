@@ -63,7 +63,7 @@ class Rig:
     def writes(self, size: int, **settings: int) -> Probe:
         words = tuple(f"{name}={value}" for name, value in settings.items())
         # Every QP takes part, and every page of the span.
-        least = max(2 * settings.get("busy", 1), settings.get("span", 0) // size)
+        least = max(4 * settings.get("busy", 1), settings.get("span", 0) // size)
 
         def measure(count: int) -> float:
             port, count = free_port(), max(count, least)

@@ -24,6 +24,8 @@
 #define MAX_SGE 16
 #define MAX_BUSY 1024
 #define PAGE 4096
+/* Untimed messages for each QP, which open its window. */
+#define WARM_UP 4
 
 /* For calls that return NULL, and for those that return an errno or -1. */
 #define MUST(call) must(call, #call)
@@ -277,11 +279,10 @@ static long qp_depth(void)
 	return MAX(WINDOW / busy, 1);
 }
 
-static void *send_all(void *arg)
+static void send_writes(struct sender *sender, long share)
 {
-	long share = count / threads, posted = 0;
-	struct sender *sender = arg;
 	struct ibv_wc wc[BATCH];
+	long posted = 0;
 
 	while (posted < MIN(share, busy * qp_depth()))
 		post(sender, posted++ % busy);
@@ -299,6 +300,11 @@ static void *send_all(void *arg)
 				post(sender, wc[i].wr_id);
 		}
 	}
+}
+
+static void *send_all(void *sender)
+{
+	send_writes(sender, count / threads);
 	return NULL;
 }
 
@@ -328,6 +334,8 @@ static void time_writes(void)
 
 	swap_addresses(fd);
 	if (server) {
+		for (long t = 0; t < threads; t++)
+			send_writes(&senders[t], WARM_UP * busy);
 		start = now();
 		for (long t = 0; t < threads; t++)
 			CHECK(pthread_create(&senders[t].thread, NULL, send_all,

@@ -114,8 +114,10 @@ void require_devices_idle(void)
 	u32 i;
 
 	require(!batch_borrower, "a batch was never sent");
-	for (i = 0; i < num_devices; i++)
+	for (i = 0; i < num_devices; i++) {
 		require_tid_pools_full(devices[i]);
+		require_nothing_in_flight(devices[i]);
+	}
 }
 
 void host_reset(void)

@@ -45,6 +45,15 @@ void require_tid_pools_full(struct device *device)
 		expect(!array->entries[entry].owner);
 }
 
+void require_nothing_in_flight(struct device *device)
+{
+	const struct hfi1tid_flight *flights = device->engine.flights;
+	u32 i;
+
+	for (i = 0; i < HFI1TID_FLIGHTS; i++)
+		expect(!flights[i].bytes && list_empty(&flights[i].waiters));
+}
+
 void require_no_objects(struct device *device)
 {
 	struct hfi1tid_dev *dev = &device->engine;

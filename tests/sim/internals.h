@@ -10,6 +10,7 @@ void tid_pools_shrink(struct hfi1tid_dev_config *config,
 		      const struct device_options *options);
 void tid_pools_configure(struct device *device);
 void require_tid_pools_full(struct device *device);
+void require_nothing_in_flight(struct device *device);
 void require_no_objects(struct device *device);
 
 bool parse_packet(const struct packet *packet, struct hfi1tid_burst *parsed);

@@ -9,11 +9,17 @@
 
 static const struct named_test random_test = { "random", random_scenario };
 
-static const struct named_test *const tables[] = {
-	wire_tests,	  stale_tests, loss_tests,	resource_tests,
-	congestion_tests, hold_tests,  isolation_tests, memory_tests,
-	rare_tests,	  NULL
-};
+static const struct named_test *const tables[] = { wire_tests,
+						   stale_tests,
+						   loss_tests,
+						   resource_tests,
+						   congestion_tests,
+						   hold_tests,
+						   isolation_tests,
+						   memory_tests,
+						   rare_tests,
+						   flight_tests,
+						   NULL };
 
 #define for_each_named_test(test, table)      \
 	for (table = tables; *table; table++) \

@@ -90,6 +90,6 @@ struct named_test {
 
 extern const struct named_test wire_tests[], stale_tests[], loss_tests[],
 	resource_tests[], congestion_tests[], hold_tests[], memory_tests[],
-	rare_tests[];
+	rare_tests[], flight_tests[];
 
 #endif
