@@ -18,6 +18,13 @@ HFI1TID_SAME(HFI1TID_WQE_SOLICITED, IB_SEND_SOLICITED);
 
 #define WQE_FLAGS (IB_SEND_FENCE | IB_SEND_SIGNALED | IB_SEND_SOLICITED)
 
+/* So many posts or receives in a row belong to several exchanges. */
+#define PIPELINE_RUN 3
+/* Posts that go to the worker after such a run, or on trial. */
+#define PIPELINE_POSTS 64
+#define TRIAL_POSTS 8
+#define TURNS_PER_TRIAL 1024
+
 void hfi1tid_wq_init(struct hfi1tid_ib_wq *wq, struct hfi1tid_queue *queue,
 		     u32 max_sge)
 {
@@ -157,12 +164,39 @@ static int build_send(struct hfi1tid_ib_qp *hqp, const struct ib_send_wr *wr)
 	}
 }
 
+/*
+ * A user that waits for each answer is served soonest on its own CPU. One with
+ * many requests open gains from the worker, which takes another and sends in
+ * batches. But an answer that comes before the post returns makes the two look
+ * alike, so the worker gets a trial now and then.
+ */
+static bool is_pipelining(struct hfi1tid_ib_qp *hqp)
+{
+	struct hfi1tid_ib_pipeline *pipeline = &hqp->pipeline;
+	u32 received = READ_ONCE(hqp->engine.rq.consumer) - pipeline->received;
+
+	if (received) {
+		if (max(received, pipeline->posts) >= PIPELINE_RUN)
+			pipeline->deferrals = PIPELINE_POSTS;
+		else if (++pipeline->turns % TURNS_PER_TRIAL == 0)
+			pipeline->deferrals += TRIAL_POSTS;
+		pipeline->received += received;
+		pipeline->posts = 0;
+	}
+	pipeline->posts++;
+	if (!pipeline->deferrals)
+		return false;
+
+	pipeline->deferrals--;
+	return true;
+}
+
 static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad_wr)
 {
 	struct hfi1tid_ib_qp *hqp = to_hqp(ibqp);
 	unsigned long flags;
-	bool ring = true;
+	bool ring = true, defer = false;
 	int err = 0;
 
 	if (hqp->in_kernel) {
@@ -170,6 +204,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		for (; wr && !(err = build_send(hqp, wr)); wr = wr->next)
 			hqp->sq.head++;
 		ring = publish(&hqp->sq);
+		defer = is_pipelining(hqp);
 		spin_unlock_irqrestore(&hqp->sq.lock, flags);
 	} else if (wr) {
 		/* A program's requests come only through its ring. */
@@ -178,7 +213,9 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 
 	if (err)
 		*bad_wr = wr;
-	if (ring)
+	if (ring && defer)
+		hfi1tid_host_schedule(&hqp->engine);
+	else if (ring)
 		ring_doorbell(&hqp->engine);
 	return err;
 }

@@ -39,6 +39,14 @@ struct hfi1tid_ib_wq {
 	u32 tail; /* moved by polling, under the CQ's poll_lock */
 };
 
+/* What a kernel user's posts have shown of it; under its send queue's lock. */
+struct hfi1tid_ib_pipeline {
+	u32 received; /* by the last post */
+	u32 posts; /* since that changed */
+	u32 turns;
+	u32 deferrals; /* posts that are still to go to the worker */
+};
+
 struct hfi1tid_ib_pd {
 	struct ib_pd ibpd;
 	struct hfi1tid_pd engine;
@@ -100,6 +108,7 @@ struct hfi1tid_ib_qp {
 	struct hfi1tid_ib_ring rings;
 	struct hfi1tid_ib_wq sq;
 	struct hfi1tid_ib_wq rq;
+	struct hfi1tid_ib_pipeline pipeline;
 };
 
 static inline struct hfi1tid_ib_pd *to_hpd(struct ib_pd *ibpd)

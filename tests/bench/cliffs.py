@@ -79,7 +79,8 @@ class Rig:
         end = self.ours.client
         with end.entered():
             return run(*self.host(end), LOAD, mode, end.device,
-                       *(f"{name}={value}" for name, value in settings.items()))
+                       *(f"{name}={value}" for name, value in settings.items()),
+                       self.ours.server.address)
 
     def alone(self, mode: str, **settings: int) -> Probe:
         return lambda: float(self.output(mode, **settings))
@@ -191,8 +192,6 @@ def control_items(rig: Rig) -> Iterator[Item]:
                    rig.alone("register", size=size, count=max(1, min(200, 64 * MIB // size))),
                    slow=size > MIB)
     yield Item("create and connect a QP", "us", rig.alone("create", count=500))
-    yield Item("idle QP, beside its rings", "KiB", partial(rig.qp_memory, False),
-               partial(rig.qp_memory, True), "8 KiB", lambda figure, _: figure <= 8, slow=True)
     # The guest counts in ticks, and has the rest of a kernel to run.
     limit = 3 if rig.in_guest else 0.1
     yield Item("idle device", "% CPU", rig.idle_cpu, None, f"under {limit}%",
@@ -209,6 +208,8 @@ def items(rig: Rig) -> Iterator[Item]:
     yield from perftest_items(rig)
     yield from load_items(rig)
     yield Item("rdma_cm connections", "1/s", rig.connections, slow=rig.in_guest)
+    yield Item("idle QP, beside its rings", "KiB", partial(rig.qp_memory, False),
+               partial(rig.qp_memory, True), "8 KiB", lambda figure, _: figure <= 8, slow=True)
     if not rig.ours.on_wire:
         yield from control_items(rig)
 
@@ -265,6 +266,7 @@ def compare_nvme(contender: Contender, lay_out: Callable[[str], Contender]) -> N
     theirs = nvme.bandwidths(rxe)
     remove_devices(rxe)
     run("rmmod", "rdma_rxe")
-    for (access, size), figure in ours.items():
-        name = f"NVMe-oF {access} {table.format_size(size)}, beside rxe"
-        print(f"{name:<40}{'MiB/s':<6}{columns(figure, theirs[access, size])}", flush=True)
+    for load, figure in ours.items():
+        access, size, depth = load
+        name = f"NVMe-oF {access} {depth} x {table.format_size(size)}, beside rxe"
+        print(f"{name:<40}{'MiB/s':<6}{columns(figure, theirs[load])}", flush=True)

@@ -358,14 +358,17 @@ static void time_registration(void)
 	print_microseconds_each(start);
 }
 
-/* Each is connected to itself. */
+/* Each is connected to its own number, at the server's address if there is one. */
 static void create_idle_qps(struct ibv_cq_ex *cq, long n)
 {
+	peer = self;
+	if (server)
+		inet_pton(AF_INET, server, peer.gid.raw + 12);
 	while (n--) {
 		struct ibv_qp *qp = create_qp(cq, 1);
 
-		self.qpn = qp->qp_num;
-		connect_qp(qp, &self);
+		peer.qpn = qp->qp_num;
+		connect_qp(qp, &peer);
 	}
 }
 

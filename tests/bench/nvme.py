@@ -9,7 +9,8 @@ from pathlib import Path
 from contenders import KIB, MIB, RUN_TIMEOUT, BenchError, Contender, End, run
 
 TARGET = Path("/sys/kernel/config/nvmet")
-LOADS = (("randread", 4 * KIB), ("read", MIB), ("write", MIB))
+# Each is an access, its size and how many are open.
+LOADS = (("randread", 4 * KIB, 1), ("randread", 4 * KIB, 8), ("read", MIB, 8), ("write", MIB, 8))
 
 
 @cache
@@ -51,14 +52,14 @@ def attach(stack: ExitStack, client: End, server: End) -> Path:
     return disk
 
 
-def bandwidth(disk: Path, access: str, size: int) -> float:
+def bandwidth(disk: Path, access: str, size: int, depth: int) -> float:
     output = run("fio", "--name=bench", f"--filename={disk}", f"--rw={access}", f"--bs={size}",
-                 "--direct=1", "--ioengine=libaio", "--iodepth=8", "--thread", "--time_based",
-                 "--runtime=1", "--output-format=json")
+                 "--direct=1", "--ioengine=libaio", f"--iodepth={depth}", "--thread",
+                 "--time_based", "--runtime=1", "--output-format=json")
     return float(json.loads(output)["jobs"][0][access.removeprefix("rand")]["bw_bytes"]) / MIB
 
 
-def bandwidths(contender: Contender) -> dict[tuple[str, int], float]:
+def bandwidths(contender: Contender) -> dict[tuple[str, int, int], float]:
     with ExitStack() as stack:
         disk = attach(stack, contender.client, contender.server)
         figures = {load: bandwidth(disk, *load) for load in LOADS}
