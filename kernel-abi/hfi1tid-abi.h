@@ -5,7 +5,7 @@
 
 #include <linux/types.h>
 
-#define HFI1TID_ABI_VERSION 1
+#define HFI1TID_ABI_VERSION 2
 #define HFI1TID_DRIVER_ID 0x7d1d
 
 /* A locally administered OUI, so that no maker's quirks are applied to us. */

@@ -30,6 +30,8 @@ enum hfi1tid_methods {
 	HFI1TID_METHOD_QUERY_DEVICE,
 	/* Gives INFO, a struct hfi1tid_congestion_log. */
 	HFI1TID_METHOD_QUERY_CONGESTION,
+	/* QP. Only the module has it: the embedded host gives a function. */
+	HFI1TID_METHOD_DOORBELL,
 };
 
 /* All that a method has are mandatory. */

@@ -191,8 +191,6 @@ static void describe(struct ib_device *ibdev, struct net_device *netdev)
 	ibdev->num_comp_vectors = num_possible_cpus();
 	ibdev->dev.parent = netdev->dev.parent;
 	ibdev->driver_def = hfi1tid_methods;
-	/* The doorbell. The other verbs of post.c and poll.c trust their caller. */
-	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND);
 	strscpy(ibdev->node_desc, KBUILD_MODNAME, sizeof(ibdev->node_desc));
 	addrconf_addr_eui48((u8 *)&ibdev->node_guid, netdev->dev_addr);
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Posting: the WQEs of kernel users, from any context, and the doorbell. */
+/*
+ * Posting: the WQEs of kernel users, from any context, and the doorbell. These
+ * verbs trust their caller, and are left out of uverbs_cmd_mask.
+ */
 #include "kernel-abi/hfi1tid-consumer.h"
 #include "kernel/verbs.h"
 
@@ -56,7 +59,7 @@ static bool publish(struct hfi1tid_ib_wq *wq)
  * The engine cannot run with interrupts off. With them on, the caller is ready
  * for its completion handler at any moment, so that may run from here too.
  */
-static void ring_doorbell(struct hfi1tid_qp *qp)
+void hfi1tid_ring_doorbell(struct hfi1tid_qp *qp)
 {
 	int budget = in_task() ? HFI1TID_RUN_BUDGET : HFI1TID_SOFTIRQ_BYTES;
 
@@ -196,27 +199,22 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 {
 	struct hfi1tid_ib_qp *hqp = to_hqp(ibqp);
 	unsigned long flags;
-	bool ring = true, defer = false;
+	bool ring, defer;
 	int err = 0;
 
-	if (hqp->in_kernel) {
-		spin_lock_irqsave(&hqp->sq.lock, flags);
-		for (; wr && !(err = build_send(hqp, wr)); wr = wr->next)
-			hqp->sq.head++;
-		ring = publish(&hqp->sq);
-		defer = is_pipelining(hqp);
-		spin_unlock_irqrestore(&hqp->sq.lock, flags);
-	} else if (wr) {
-		/* A program's requests come only through its ring. */
-		err = -EOPNOTSUPP;
-	}
+	spin_lock_irqsave(&hqp->sq.lock, flags);
+	for (; wr && !(err = build_send(hqp, wr)); wr = wr->next)
+		hqp->sq.head++;
+	ring = publish(&hqp->sq);
+	defer = is_pipelining(hqp);
+	spin_unlock_irqrestore(&hqp->sq.lock, flags);
 
 	if (err)
 		*bad_wr = wr;
 	if (ring && defer)
 		hfi1tid_host_schedule(&hqp->engine);
 	else if (ring)
-		ring_doorbell(&hqp->engine);
+		hfi1tid_ring_doorbell(&hqp->engine);
 	return err;
 }
 
@@ -252,7 +250,7 @@ static int post_receives(struct hfi1tid_qp *qp, struct hfi1tid_ib_wq *wq,
 	if (err)
 		*bad_wr = wr;
 	if (ring && qp)
-		ring_doorbell(qp);
+		hfi1tid_ring_doorbell(qp);
 	return err;
 }
 

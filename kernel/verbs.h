@@ -160,6 +160,7 @@ void hfi1tid_export_route(struct rdma_ah_attr *attr,
 			  const struct hfi1tid_route *route);
 
 /* post.c */
+void hfi1tid_ring_doorbell(struct hfi1tid_qp *qp);
 void hfi1tid_wq_init(struct hfi1tid_ib_wq *wq, struct hfi1tid_queue *queue,
 		     u32 max_sge);
 

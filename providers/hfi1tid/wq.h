@@ -3,7 +3,10 @@
 #ifndef HFI1TID_PROVIDER_WQ_H
 #define HFI1TID_PROVIDER_WQ_H
 
+#include <infiniband/cmd_ioctl.h>
+
 #include "hfi1tid.h"
+#include "kernel-abi/hfi1tid-ioctl.h"
 
 static inline void wq_init(struct hfi1tid_wq *wq, struct ibv_pd *pd,
 			   struct hfi1tid_queue_ctrl *ctrl, void *mapping,
@@ -56,13 +59,21 @@ static inline void copy_sges(struct hfi1tid_sge *to, const struct ibv_sge *from,
 						  from[count].lkey };
 }
 
+static inline int ring_module(struct ibv_qp *ibqp)
+{
+	DECLARE_COMMAND_BUFFER(cmd, HFI1TID_OBJECT_TID, HFI1TID_METHOD_DOORBELL,
+			       1);
+
+	fill_attr_in_obj(cmd, HFI1TID_ATTR_QP, ibqp->handle);
+	return execute_ioctl(ibqp->context, cmd);
+}
+
 static inline int ring_doorbell(struct hfi1tid_qp *qp)
 {
 	hfi1tid_hook doorbell = to_context(qp->vqp.qp.context)->doorbell;
-	struct ibv_send_wr *none;
 
 	if (!doorbell)
-		return ibv_cmd_post_send(&qp->vqp.qp, NULL, &none);
+		return ring_module(&qp->vqp.qp);
 
 	doorbell(qp->dev.cookie);
 	return 0;
