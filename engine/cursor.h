@@ -41,7 +41,7 @@ hfi1tid_cursor_ranges(const struct hfi1tid_domain *domain,
 static inline void hfi1tid_cursor_release(struct hfi1tid_cursor *cursor)
 {
 	if (cursor->mr)
-		hfi1tid_mr_put(cursor->mr);
+		hfi1tid_mr_put(cursor->domain, cursor->mr);
 	cursor->mr = NULL;
 }
 

@@ -91,7 +91,7 @@ static void say_cause(struct text *text, struct hfi1tid_qp *qp,
 	if (mr) {
 		say(text, ", which is %llu bytes at %#llx", mr->length,
 		    mr->iova);
-		hfi1tid_mr_put(mr);
+		hfi1tid_table_put(&qp->dev->mrs, range->key);
 	}
 }
 

@@ -89,7 +89,7 @@ int hfi1tid_mr_replace(struct hfi1tid_mr *old, struct hfi1tid_mr *new)
 }
 
 /*
- * Nothing holds an MR for longer than one copy. WQEs and TIDs hold its key,
+ * Nothing holds an MR for longer than one run. WQEs and TIDs hold its key,
  * so they fail from here on, and the memory is not touched again.
  */
 int hfi1tid_mr_destroy(struct hfi1tid_mr *mr)
@@ -130,13 +130,29 @@ static enum hfi1tid_cause check(const struct hfi1tid_mr *mr,
 	return HFI1TID_CAUSE_NONE;
 }
 
+/*
+ * Holding costs two atomic operations, and most runs use one region over and
+ * over. No other kind is kept, since the run itself may invalidate it.
+ */
+static struct hfi1tid_mr *hold(const struct hfi1tid_domain *domain, u32 key)
+{
+	struct hfi1tid_mr *kept = hfi1tid_domain_kept(domain), *mr;
+
+	if (kept && kept->key == key)
+		return kept;
+
+	mr = hfi1tid_table_get(&domain->pd->dev->mrs, key);
+	if (mr && mr->kind == HFI1TID_MR_REGION && domain->kept && !kept)
+		*domain->kept = mr;
+	return mr;
+}
+
 /* Holds the MR in *@mr if @range may be accessed, or says why it may not. */
 enum hfi1tid_cause hfi1tid_mr_get(const struct hfi1tid_domain *domain,
 				  const struct hfi1tid_sge *range, u32 access,
 				  struct hfi1tid_mr **mr)
 {
-	struct hfi1tid_mr *found =
-		hfi1tid_table_get(&domain->pd->dev->mrs, range->key);
+	struct hfi1tid_mr *found = hold(domain, range->key);
 	enum hfi1tid_cause cause;
 
 	if (!found)
@@ -144,7 +160,7 @@ enum hfi1tid_cause hfi1tid_mr_get(const struct hfi1tid_domain *domain,
 
 	cause = check(found, domain, range, access);
 	if (cause)
-		hfi1tid_mr_put(found);
+		hfi1tid_mr_put(domain, found);
 	else
 		*mr = found;
 	return cause;
@@ -165,7 +181,7 @@ enum hfi1tid_cause hfi1tid_check_ranges(const struct hfi1tid_domain *domain,
 		cause = hfi1tid_mr_get(domain, &ranges[i], access, &mr);
 		if (cause)
 			return cause;
-		hfi1tid_mr_put(mr);
+		hfi1tid_mr_put(domain, mr);
 	}
 	return HFI1TID_CAUSE_NONE;
 }

@@ -57,6 +57,11 @@ struct hfi1tid_domain {
 	struct hfi1tid_pd *pd;
 	u32 qpn;
 	u32 connection; /* a QP can get a new peer, and its number a new QP */
+	/*
+	 * A QP's place for the first region that it uses once it is locked,
+	 * which it keeps until its run ends. NULL for an SRQ.
+	 */
+	struct hfi1tid_mr **kept;
 };
 
 /* A host checks the request, makes the memory reachable, then publishes it. */
@@ -86,9 +91,26 @@ static inline bool hfi1tid_mr_covers(const struct hfi1tid_mr *mr, u64 addr,
 	return offset <= mr->length && length <= mr->length - offset;
 }
 
-static inline void hfi1tid_mr_put(struct hfi1tid_mr *mr)
+static inline struct hfi1tid_mr *
+hfi1tid_domain_kept(const struct hfi1tid_domain *domain)
 {
-	hfi1tid_table_put(&mr->pd->dev->mrs, mr->key);
+	return domain->kept ? *domain->kept : NULL;
+}
+
+static inline void hfi1tid_mr_put(const struct hfi1tid_domain *domain,
+				  struct hfi1tid_mr *mr)
+{
+	if (mr != hfi1tid_domain_kept(domain))
+		hfi1tid_table_put(&domain->pd->dev->mrs, mr->key);
+}
+
+static inline void hfi1tid_domain_let_go(const struct hfi1tid_domain *domain)
+{
+	struct hfi1tid_mr *mr = *domain->kept;
+
+	*domain->kept = NULL;
+	if (mr)
+		hfi1tid_mr_put(domain, mr);
 }
 
 enum hfi1tid_cause hfi1tid_check_ranges(const struct hfi1tid_domain *domain,

@@ -82,6 +82,7 @@ int hfi1tid_qp_create(struct hfi1tid_qp *qp, const struct hfi1tid_qp_init *init)
 
 	qp->dev = dev;
 	qp->domain.pd = init->pd;
+	qp->domain.kept = &qp->kept_region;
 	if (init->type != HFI1TID_QPT_RC)
 		qp->transport = init->type == HFI1TID_QPT_UC ? HFI1TID_UC :
 							       HFI1TID_UD;

@@ -115,6 +115,7 @@ struct hfi1tid_qp {
 	u32 mtu_shift;
 	u32 tid_threshold;
 	enum hfi1tid_peer peer;
+	struct hfi1tid_mr *kept_region;
 	struct hfi1tid_queue sq;
 	struct hfi1tid_queue rq;
 	struct {

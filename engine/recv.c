@@ -97,7 +97,7 @@ static bool cut_to_regions(struct hfi1tid_qp *qp)
 		return false;
 	sge->length =
 		min_t(u64, sge->length, mr->length - (sge->addr - mr->iova));
-	hfi1tid_mr_put(mr);
+	hfi1tid_mr_put(domain_of(qp), mr);
 
 	recv->count = sge - recv->sge + 1;
 	recv->registered = min_t(u64, recv->length,

@@ -81,6 +81,7 @@ static struct news end(struct hfi1tid_tx *tx)
 		hfi1tid_requester_flush(qp);
 	if (unlikely(qp->attr.qp_state == HFI1TID_QPS_ERR))
 		flush(qp);
+	hfi1tid_domain_let_go(&qp->domain);
 
 	news = (struct news){ qp->send_news, qp->recv_news, qp->events };
 	qp->send_news = 0;

@@ -62,11 +62,11 @@ static int transmit(struct hfi1tid_tx *tx, struct hfi1tid_request *request,
 		.hdr.imm = wqe->imm,
 		.hdr.qkey = wqe->qkey & QKEY_OF_QP ? qp->attr.qkey : wqe->qkey,
 		.hdr.src_qp = qp->qpn,
-		.data = hfi1tid_request_data(qp, request, 0),
 	};
 	u8 grh[HFI1TID_GRH_LEN];
 	int sent;
 
+	hfi1tid_request_data(&burst.data, qp, request, 0);
 	if (qp->path.link != HFI1TID_LINK_UDP) {
 		make_grh(grh, &qp->path, &burst.hdr);
 		burst.grh = grh;

@@ -62,18 +62,26 @@ static inline u32 hfi1tid_read_chunk_left(const struct hfi1tid_qp *qp,
 		     request->length - (done << qp->mtu_shift));
 }
 
-/* A message's payload from @offset on. */
-static inline struct hfi1tid_cursor
-hfi1tid_request_data(struct hfi1tid_qp *qp, struct hfi1tid_request *request,
-		     u32 offset)
+/*
+ * A message's payload from @offset on. A cursor that was returned would be
+ * copied in wider pieces than it was written in, which stalls the CPU.
+ */
+static inline void hfi1tid_request_data(struct hfi1tid_cursor *data,
+					struct hfi1tid_qp *qp,
+					struct hfi1tid_request *request,
+					u32 offset)
 {
 	const struct hfi1tid_send_wqe *wqe = hfi1tid_request_wqe(request);
 
-	if (wqe->flags & HFI1TID_WQE_INLINE)
-		return hfi1tid_cursor_flat((u8 *)wqe->sge + offset,
-					   request->length - offset);
-	return hfi1tid_cursor_ranges(&qp->domain, wqe->sge, offset,
-				     HFI1TID_ACCESS_LOCAL_READ);
+	*data = (struct hfi1tid_cursor){};
+	if (wqe->flags & HFI1TID_WQE_INLINE) {
+		data->addr = (u8 *)wqe->sge + offset;
+		data->avail = request->length - offset;
+	} else {
+		data->domain = &qp->domain;
+		data->range = wqe->sge;
+		data->offset = offset;
+	}
 }
 
 /* The flags that the last packet of @wqe's message has, besides LAST. */

@@ -228,7 +228,7 @@ static bool send_message(struct hfi1tid_tx *tx, struct hfi1tid_request *request,
 		return false;
 
 	message_header(&burst.hdr, qp, request, done, packets);
-	burst.data = hfi1tid_request_data(qp, request, done << qp->mtu_shift);
+	hfi1tid_request_data(&burst.data, qp, request, done << qp->mtu_shift);
 	burst.grh = NULL;
 	asks = hfi1tid_qp_reliable(qp) &&
 	       (burst.hdr.flags & HFI1TID_LAST || packets == room ||

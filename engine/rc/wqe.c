@@ -34,6 +34,7 @@ copy_send_body(struct hfi1tid_qp *qp, struct hfi1tid_request *request,
 	bool is_message = request->kind == HFI1TID_REQ_MESSAGE;
 	enum hfi1tid_cause cause;
 	u64 length;
+	u32 i;
 
 	if (!hfi1tid_op_in(wqe->opcode, hfi1tid_ops_of(qp->init.type)))
 		return failure(HFI1TID_LOC_QP_OP_ERR, HFI1TID_CAUSE_BAD_WQE);
@@ -58,8 +59,11 @@ copy_send_body(struct hfi1tid_qp *qp, struct hfi1tid_request *request,
 		request->length = sizeof(u64);
 		return failure(HFI1TID_SUCCESS, HFI1TID_CAUSE_NONE);
 	}
-	memcpy(wqe->sge, shared->sge, wqe->count * sizeof(*wqe->sge));
-	barrier();
+	for (i = 0; i < wqe->count; i++)
+		wqe->sge[i] =
+			(struct hfi1tid_sge){ READ_ONCE(shared->sge[i].addr),
+					      READ_ONCE(shared->sge[i].length),
+					      READ_ONCE(shared->sge[i].key) };
 
 	length = hfi1tid_ranges_length(wqe->sge, wqe->count);
 	if (length > HFI1TID_MAX_MSG_SIZE ||

@@ -49,7 +49,7 @@ static u64 program_address(struct hfi1tid_sink *sink,
 	if (hfi1tid_mr_get(&sink->client.qp->domain, set, sink->access, &mr))
 		return 0;
 	address = set->addr - mr->iova + mr->start;
-	hfi1tid_mr_put(mr);
+	hfi1tid_mr_put(&sink->client.qp->domain, mr);
 	return address;
 }
 
