@@ -8,7 +8,7 @@ from harness.work import ATOMICS, RIGHTS, Op, Status
 
 MAX_SGE = 16
 MAX_INLINE = 512
-MAX_RD_ATOMIC = 16
+MAX_RD_ATOMIC = 32
 PSN = 0x123456
 QKEY = 0x11223344
 
