@@ -11,7 +11,7 @@ static int choose_link(struct device *dev, struct hfi1tid_path *path)
 		return -EINVAL;
 
 	memcpy(path->ends.saddr, source.gid, GID_LEN);
-	path->ends.sport = dev->udp.sport;
+	path->ends.sport = dev->udp.general.port;
 	path->max_mtu = port_status(&dev->port).mtu;
 	if (path->dest_qp == HFI1TID_MULTICAST_QPN &&
 	    hfi1tid_is_multicast(path->ends.daddr))
@@ -38,9 +38,14 @@ int hfi1tid_host_open_path(struct hfi1tid_qp *qp, struct hfi1tid_path *path,
 		return -ENXIO;
 
 	err = choose_link(dev, path);
-	if (err || path->link != HFI1TID_LINK_SHARED)
+	if (err)
 		return err;
-	return shm_connect(dev, slot_of(path->dest_qp));
+
+	if (path->link == HFI1TID_LINK_UDP)
+		udp_use_preset(dev, path);
+	if (path->link == HFI1TID_LINK_SHARED)
+		return shm_connect(dev, slot_of(path->dest_qp));
+	return 0;
 }
 
 /* A reset has cleared the link by now, so this cannot go by that. */

@@ -14,6 +14,11 @@
 #define HFI1TID_ECN_CAPABLE 2
 #define HFI1TID_ECN_MARKED 3
 
+static inline u8 hfi1tid_ecn_capable(u8 traffic_class)
+{
+	return (traffic_class & ~HFI1TID_ECN_MASK) | HFI1TID_ECN_CAPABLE;
+}
+
 /* From this CCTI on, 100 MB/s, a CNP is logged. */
 #define HFI1TID_CCTI_THRESHOLD 56
 

@@ -136,7 +136,7 @@ static void send_on_wire(struct device *dev, const struct cm_packet *packet)
 	struct hfi1tid_header hdr = mad_header;
 
 	hdr.psn = dev->cm.psn++ & HFI1TID_PSN_MASK;
-	path.ends.sport = dev->udp.sport;
+	path.ends.sport = dev->udp.general.port;
 	udp_send_datagram(dev, &path, &hdr, &packet->mad);
 }
 

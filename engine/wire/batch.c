@@ -11,7 +11,7 @@ static u8 traffic_class(const struct hfi1tid_qp *qp)
 
 	if (qp->peer == HFI1TID_PEER_EXTENDED ||
 	    (value & HFI1TID_ECN_MASK) == HFI1TID_ECN_MARKED)
-		return (value & ~HFI1TID_ECN_MASK) | HFI1TID_ECN_CAPABLE;
+		return hfi1tid_ecn_capable(value);
 	return value;
 }
 
