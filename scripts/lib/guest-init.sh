@@ -7,9 +7,7 @@ set -e
 /busybox mount -t devtmpfs dev /dev
 exec </dev/null >/dev/console 2>&1
 /busybox --install -s /bin
-for module in /modules/*.ko; do
-	insmod "$module"
-done
+find /modules -type f | sort | xargs -r -n 1 insmod
 
 share() {
 	mkdir -p "$2"

@@ -117,6 +117,18 @@ run_command() {
 	wait
 }
 
+# kmemleak passes over what is younger than 5 s, or has changed since its last scan.
+check_for_leaks() {
+	local kmemleak=/sys/kernel/debug/kmemleak
+
+	echo scan >"$kmemleak"
+	sleep 5
+	echo scan >"$kmemleak"
+	cat "$kmemleak" >/run/leaks
+	cat /run/leaks
+	[[ ! -s /run/leaks ]]
+}
+
 exec &>>"$run/stderr"
 trap power_off EXIT
 status=0
@@ -131,4 +143,5 @@ else
 	run_command
 	remove_module
 fi
+if [[ $kernel == debug ]]; then check_for_leaks; fi
 echo "$status" >"$run/status"

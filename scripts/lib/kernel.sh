@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Debian's kernels, unpacked in build/kernels/VERSION:
+# Debian's kernels, unpacked in build/kernels/VERSION, and the version "debug",
+# which is built there from Debian's source of 6.12:
 #   vmlinux   the image
 #   headers   the folder that kbuild runs in
 #   release   what uname -r prints
@@ -61,10 +62,43 @@ unpack_kernel() {
 	cd ..
 }
 
+# unpack_kernel_source [FOLDER]: all of 6.12's source, or one folder of it.
+unpack_kernel_source() {
+	private_apt get -qq download linux-source-6.12
+	dpkg-deb -x linux-source-*.deb source
+	tar -xf source/usr/src/linux-source-6.12.tar.xz "linux-source-6.12/${1-}"
+	mv "linux-source-6.12/${1-}" tree
+}
+
+# After a change of the configuration, make rebuilds only what it must.
+build_debug_kernel() {
+	local config=$root/scripts/lib/debug-kernel.config dir=$build/kernels/debug stamp
+	local make=(make -s -C "$build/kernels/source" O="$dir/headers" -j "$(nproc)")
+
+	stamp=$(sha256sum <"$config")
+	if has_stamp "$dir" "$stamp"; then return; fi
+	need_packages make gcc-12 flex bison bc libelf-dev
+	fetch "$build/kernels/source" "the source of Linux 6.12" unpack_kernel_source
+	say "building the debug kernel"
+	"${make[@]}" KCONFIG_ALLCONFIG="$config" allnoconfig
+	if grep ^CONFIG "$config" | grep -vxFf "$dir/headers/.config" >&2; then
+		die "this kernel does not take the options above"
+	fi
+	"${make[@]}" vmlinux modules
+	"${make[@]}" INSTALL_MOD_PATH="$dir" modules_install
+	cp "$dir/headers/include/config/kernel.release" "$dir/release"
+	cp "$dir/headers/vmlinux" "$dir"
+	echo "$stamp" >"$dir/.stamp"
+}
+
 fetch_kernel() {
-	[[ ${kernel_flavour[$1]-} ]] || die "no kernel $1: choose 6.1 or 6.12"
 	need_packages kmod xz-utils zstd
-	fetch "$build/kernels/$1" "Linux $1" unpack_kernel "$1"
+	if [[ $1 == debug ]]; then
+		locked debug-kernel build_debug_kernel
+	else
+		[[ ${kernel_flavour[$1]-} ]] || die "no kernel $1: choose 6.1, 6.12 or debug"
+		fetch "$build/kernels/$1" "Linux $1" unpack_kernel "$1"
+	fi
 }
 
 # kbuild VERSION DIR [ARG...]: builds the modules in DIR, without BTF, which needs pahole.

@@ -114,6 +114,11 @@ class Module(Host):
         wait_for_removal(*self.devices)
 
 
+class Debug(Module):
+    # KASAN holds back what is freed. kmemleak judges in place of these.
+    slack = dict.fromkeys(Module.slack)
+
+
 def _figures(path):
     rows = (line.replace(":", " ").split() for line in Path(path).read_text().splitlines())
     return {row[0]: int(row[1]) for row in rows}
@@ -137,4 +142,4 @@ def _kernel_memory():
     }
 
 
-HOSTS = {"embedded": Embedded, "tsan": Tsan, "module": Module}
+HOSTS = {"embedded": Embedded, "tsan": Tsan, "module": Module, "debug": Debug}
