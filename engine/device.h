@@ -39,6 +39,7 @@ struct hfi1tid_dev_config {
 struct hfi1tid_flight {
 	struct hfi1tid_lock lock; /* nests inside a QP's */
 	u64 bytes;
+	u32 timeouts; /* each lets through all who wait at the time */
 	bool contended;
 	struct list_head waiters;
 };

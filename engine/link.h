@@ -25,7 +25,7 @@ struct hfi1tid_batch {
 /* What a burst costs a run's budget besides its payload. */
 #define HFI1TID_BURST_COST 512
 
-/* Of a run, in its QP's flight. */
+/* Whether a run may add to its QP's flight; see rc/flight.c. */
 enum hfi1tid_turn {
 	HFI1TID_TURN_UNASKED,
 	HFI1TID_TURN_TAKEN,

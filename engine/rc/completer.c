@@ -322,6 +322,8 @@ void hfi1tid_requester_timeout(struct hfi1tid_qp *qp)
 	hfi1tid_qp_count(qp, HFI1TID_CNT_TIMEOUTS, 1);
 	hfi1tid_trace(rc_timeout, qp, req->acked_psn, req->next_psn,
 		      req->retries, qp->attr.timeout);
+	if (req->share.flight && req->retries == qp->attr.retry_cnt)
+		hfi1tid_flight_timed_out(qp);
 	if (!spend_retry(qp, HFI1TID_CAUSE_TIMEOUT))
 		return;
 

@@ -25,7 +25,7 @@ void hfi1tid_flight_join(struct hfi1tid_qp *qp)
 		&qp->dev->flights[hash % ARRAY_SIZE(qp->dev->flights)];
 }
 
-/* A turn begins below it and adds about as much, so the socket has room to spare. */
+/* Well short of what the socket holds, since each turn goes beyond it. */
 static u32 bound(const struct hfi1tid_qp *qp)
 {
 	return qp->dev->config.rx_capacity / 4;
@@ -34,7 +34,7 @@ static u32 bound(const struct hfi1tid_qp *qp)
 /*
  * One packet is free, so that small exchanges never wait or take the lock. A QP
  * that has met silence, or would never notice it, counts for nothing: its peer
- * may be dead.
+ * may be dead. Nor does one whose PSNs stand for segments, which grants pace.
  */
 static u32 bytes_in_flight(const struct hfi1tid_qp *qp)
 {
@@ -42,7 +42,8 @@ static u32 bytes_in_flight(const struct hfi1tid_qp *qp)
 	u32 open = psn_span(req->acked_psn, req->next_psn);
 
 	if (open <= 1 || !hfi1tid_qp_sending(qp) || !qp->attr.timeout ||
-	    req->probe.backoff || req->retries != qp->attr.retry_cnt)
+	    req->probe.backoff || req->retries != qp->attr.retry_cnt ||
+	    req->open[HFI1TID_REQ_TID_WRITE] || req->open[HFI1TID_REQ_TID_READ])
 		return 0;
 	return min_t(u64, (u64)(open - 1) << qp->mtu_shift,
 		     qp->dev->config.rx_capacity);
@@ -56,12 +57,30 @@ static bool has_room(const struct hfi1tid_qp *qp)
 	       bound(qp);
 }
 
+/* This and the next three under the flight's lock. */
+static bool may_go_first(const struct hfi1tid_qp *qp)
+{
+	const struct hfi1tid_share *share = &qp->req.share;
+
+	return has_room(qp) ||
+	       (share->queued && share->timeouts != share->flight->timeouts);
+}
+
 static struct hfi1tid_qp *first_waiter(struct hfi1tid_flight *flight)
 {
 	if (list_empty(&flight->waiters))
 		return NULL;
 	return list_first_entry(&flight->waiters, struct hfi1tid_qp,
 				req.share.waiting);
+}
+
+/* A QP leaves the queue before it is destroyed, and the lock holds that off. */
+static void wake_first(struct hfi1tid_flight *flight)
+{
+	struct hfi1tid_qp *first = first_waiter(flight);
+
+	if (first && may_go_first(first))
+		hfi1tid_host_schedule(first);
 }
 
 static void set_queued(struct hfi1tid_share *share, bool queued)
@@ -76,6 +95,7 @@ static void set_queued(struct hfi1tid_share *share, bool queued)
 	else
 		list_del(&share->waiting);
 	share->queued = queued;
+	share->timeouts = flight->timeouts;
 	WRITE_ONCE(flight->contended, !list_empty(&flight->waiters));
 }
 
@@ -100,7 +120,7 @@ bool hfi1tid_flight_take_turn(struct hfi1tid_tx *tx)
 
 	hfi1tid_lock(&flight->lock);
 	first = first_waiter(flight);
-	if ((first && first != qp) || !has_room(qp))
+	if ((first && first != qp) || !may_go_first(qp))
 		tx->turn = HFI1TID_TURN_AWAITED;
 	set_queued(share, tx->turn == HFI1TID_TURN_AWAITED);
 	hfi1tid_unlock(&flight->lock);
@@ -111,18 +131,13 @@ static void set_share(struct hfi1tid_qp *qp, u32 bytes, bool waits)
 {
 	struct hfi1tid_share *share = &qp->req.share;
 	struct hfi1tid_flight *flight = share->flight;
-	struct hfi1tid_qp *first;
 
 	hfi1tid_lock(&flight->lock);
 	WRITE_ONCE(flight->bytes, flight->bytes - share->bytes + bytes);
 	WRITE_ONCE(share->bytes, bytes);
 	if (!waits)
 		set_queued(share, false);
-
-	/* A QP leaves the queue before it is destroyed; the lock holds that off. */
-	first = first_waiter(flight);
-	if (first && has_room(first))
-		hfi1tid_host_schedule(first);
+	wake_first(flight);
 	hfi1tid_unlock(&flight->lock);
 }
 
@@ -137,6 +152,17 @@ void hfi1tid_flight_settle(struct hfi1tid_tx *tx)
 		set_share(tx->qp, bytes,
 			  tx->turn == HFI1TID_TURN_AWAITED &&
 				  hfi1tid_qp_sending(tx->qp));
+}
+
+/* Those that wait may be for the same dead peer, and must not learn it late. */
+void hfi1tid_flight_timed_out(struct hfi1tid_qp *qp)
+{
+	struct hfi1tid_flight *flight = qp->req.share.flight;
+
+	hfi1tid_lock(&flight->lock);
+	flight->timeouts++;
+	wake_first(flight);
+	hfi1tid_unlock(&flight->lock);
 }
 
 void hfi1tid_flight_leave(struct hfi1tid_qp *qp)

@@ -101,6 +101,7 @@ void hfi1tid_flights_init(struct hfi1tid_dev *dev);
 void hfi1tid_flight_join(struct hfi1tid_qp *qp);
 bool hfi1tid_flight_take_turn(struct hfi1tid_tx *tx);
 void hfi1tid_flight_settle(struct hfi1tid_tx *tx);
+void hfi1tid_flight_timed_out(struct hfi1tid_qp *qp);
 void hfi1tid_flight_leave(struct hfi1tid_qp *qp);
 
 /* probe.c */

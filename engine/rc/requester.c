@@ -171,13 +171,15 @@ void hfi1tid_requester_sent(struct hfi1tid_qp *qp, u32 num_psns)
  * Repeats do not wait, nor does a lone packet. Nor may a message stop with
  * packets that no answer has been asked for.
  */
-static bool awaits_turn(struct hfi1tid_tx *tx, u32 packets)
+static bool get_turn(struct hfi1tid_tx *tx, u32 packets)
 {
 	const struct hfi1tid_requester *req = &tx->qp->req;
+	bool lone = packets == 1 && req->next_psn == req->acked_psn;
 
-	return req->share.flight && req->next_psn == req->fresh_psn &&
-	       (packets > 1 || req->next_psn != req->acked_psn) &&
-	       !req->window.unasked && !hfi1tid_flight_take_turn(tx);
+	if (!req->share.flight || lone || req->next_psn != req->fresh_psn ||
+	    req->window.unasked)
+		return true;
+	return hfi1tid_flight_take_turn(tx);
 }
 
 static void message_header(struct hfi1tid_header *hdr, struct hfi1tid_qp *qp,
@@ -224,7 +226,7 @@ static bool send_message(struct hfi1tid_tx *tx, struct hfi1tid_request *request,
 	if (packets)
 		packets = min(packets,
 			      min_t(u32, interval, hfi1tid_burst_limit(qp)));
-	if (!packets || awaits_turn(tx, packets))
+	if (!packets || !get_turn(tx, packets))
 		return false;
 
 	message_header(&burst.hdr, qp, request, done, packets);
@@ -291,8 +293,7 @@ static bool send_read_or_atomic(struct hfi1tid_tx *tx,
 	};
 
 	if (wqe->opcode == HFI1TID_OP_READ) {
-		if (!read_fits(qp, answered, packets) ||
-		    awaits_turn(tx, packets))
+		if (!read_fits(qp, answered, packets))
 			return false;
 	} else if (wqe->opcode == HFI1TID_OP_FETCH_ADD) {
 		burst.hdr.op = HFI1TID_FETCH_ADD;
@@ -305,7 +306,7 @@ static bool send_read_or_atomic(struct hfi1tid_tx *tx,
 		burst.hdr.value = get_unaligned_be64(&wqe->swap_add);
 	}
 
-	if (hfi1tid_send(tx, &burst) < 0)
+	if (!get_turn(tx, packets) || hfi1tid_send(tx, &burst) < 0)
 		return false;
 	if (qp->req.next_psn == qp->req.fresh_psn)
 		hfi1tid_probe_time(qp, HFI1TID_MARK_PSN, qp->req.next_psn);

@@ -69,6 +69,7 @@ struct hfi1tid_share {
 	struct hfi1tid_flight *flight; /* only for RC on a UDP link */
 	struct list_head waiting;
 	u32 bytes;
+	u32 timeouts; /* the flight's, when the QP was queued */
 	bool queued;
 };
 
