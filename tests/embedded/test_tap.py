@@ -16,6 +16,7 @@ from harness.endpoint import Endpoint
 from harness.processes import TOOL, attempt, run, wait_until
 from harness.remote import Remote
 from harness.requests import Datagram
+from harness.rping import local_pair
 from harness.tool import ask
 from harness.transfer import BURST, LARGE, SMALL
 from harness.work import Op, Status
@@ -91,8 +92,7 @@ def test_capture_has_each_packet_once_and_in_order(open_ends, link, tmp_path):
 
 def test_capture_of_two_processes_has_their_connection(namespace, tmp_path):
     path = tmp_path / "it.pcap"
-    run(*hosted(namespace, "--pcap", path), "sh", "-ec", """
-        rping -s -C 2 & until rping -c -a 127.0.0.1 -C 2; do :; done; wait $!""")
+    run(*hosted(namespace, "--pcap", path), "sh", "-c", local_pair("-C 2"))
     names = [info for info, in decode(path, "_ws.col.Info")]
     names = names[names.index("CM: ConnectReply") - 1:]
     assert names[:3] == ["CM: ConnectRequest", "CM: ConnectReply", "CM: ReadyToUse"]
@@ -104,8 +104,8 @@ def test_capture_that_cannot_be_written_is_named(namespace, tmp_path):
         == (125, "hfi1tid: cannot write /dev/full: No space left on device\n")
 
     namespace.run("mount", "-t", "tmpfs", "-o", "size=8k", "small", tmp_path)
-    status, output = attempt(*hosted(namespace, "--pcap", tmp_path / "file"), "sh", "-ec", """
-        rping -s -C 9 -S 9000 & until rping -c -a 127.0.0.1 -C 9 -S 9000; do :; done; echo ran""")
+    status, output = attempt(*hosted(namespace, "--pcap", tmp_path / "file"), "sh", "-c",
+                             local_pair("-C 9 -S 9000") + "; echo ran")
     assert status == 125 and "ran\n" in output and "file: No space left" in output
 
 

@@ -3,6 +3,18 @@
 from harness.processes import Process, attempt, wait_until
 
 PINGS = 3
+# On its way out rping closes its event channel under a thread that it never stops.
+EXIT_RACE = "rdma_get_cm_event: Bad file descriptor"
+
+
+def local_pair(options):
+    """A shell command, for tests that judge by what the two have sent."""
+    return (f"rping -s {options} & "
+            f"while rping -c -a 127.0.0.1 {options} 2>&1 | grep EVENT_REJECTED; do :; done; wait")
+
+
+def went_well(status, output):
+    return status == 0 or EXIT_RACE in output
 
 
 def rping(client_prefix, server_prefix, address):
@@ -16,5 +28,6 @@ def rping(client_prefix, server_prefix, address):
 
     with Process(*server_prefix, "rping", "-s", *options) as server:
         status, output = wait_until(not_rejected, "the server to listen")
-        assert (status, output.count("ping data: rdma-ping-")) == (0, PINGS), f"{output}{server}"
-        server.succeed()
+        assert went_well(status, output), f"{output}{server}"
+        assert output.count("ping data: rdma-ping-") == PINGS, f"{output}{server}"
+        assert went_well(server.wait(), server.output), str(server)
