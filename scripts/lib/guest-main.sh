@@ -129,6 +129,13 @@ check_for_leaks() {
 	[[ ! -s /run/leaks ]]
 }
 
+# Lockdep turns itself off at its first complaint, even one during the boot.
+check_lockdep() {
+	grep -qE 'debug_locks: +1' /proc/lockdep_stats && return
+	echo "guest: lockdep has stopped"
+	return 1
+}
+
 exec &>>"$run/stderr"
 trap power_off EXIT
 status=0
@@ -143,5 +150,8 @@ else
 	run_command
 	remove_module
 fi
-if [[ $kernel == debug ]]; then check_for_leaks; fi
+if [[ $kernel == debug ]]; then
+	check_for_leaks
+	check_lockdep
+fi
 echo "$status" >"$run/status"

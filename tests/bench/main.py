@@ -164,7 +164,7 @@ def entry_command(place: str, options: argparse.Namespace) -> list[str]:
         if options.cliffs:
             rows = 30 * len(options.only)
         runs = rows * len(CONTENDERS) * (options.runs + 1)
-        return [str(ROOT / "scripts/guest"), "--bare", "--no-build", "--no-debug",
+        return [str(ROOT / "scripts/guest"), "--bare", "--no-build", "--no-slub-debug",
                 "--timeout", str(round(300 + runs * (10 + 3 * options.seconds))), "--"]
     if place == "namespace":
         return ["unshare", "--net", "--mount", *(["--map-root-user"] if os.geteuid() else [])]

@@ -19,14 +19,14 @@ from harness.connection import Side, connect, exercise
 from harness.endpoint import Endpoint
 from harness.module import SYSFS, counters
 from harness.network import NETDEV
-from harness.processes import Process
+from harness.processes import BUILD, Process, run, wait_until
 from harness.transfer import LARGE, MIB, SMALL
 from harness.work import RIGHTS
 from soak.hosts import MODULE, Debug
 
 DEBUGFS = Path("/sys/kernel/debug")
 FAIL_NTH = Path("/proc/thread-self/fail-nth")
-# Where x86-64 loads modules. The debug kernel has no other than ours.
+# Where x86-64 loads modules. The debug kernel has none but ours.
 MODULE_SPACE = 0xffffffffa0000000, 0xffffffffff000000
 # How many frames from a fault the module may be. Registering a device makes
 # hundreds of sysfs files, which the shorter reach leaves to the core.
@@ -169,20 +169,44 @@ def failing_at_random(percent):
 def test_transfers_survive(host, endpoints):
     """Workers and softirqs allocate for these, which fail-nth does not reach."""
     side, _ = connect(*map(Side, endpoints), timeout=17)
+    goal = counters(host.devices[0])["tx_errors"] + 10
+
+    def suffered():
+        exercise(side, LARGE)
+        return counters(host.devices[0])["tx_errors"] >= goal
+
     with failing_at_random(5):
-        while counters(host.devices[0])["tx_errors"] < 10:
-            exercise(side, LARGE)
+        wait_until(suffered, "allocations to fail")
 
 
-def run_with_fault(nth, prefix, *command):
+def run_with_fault(nth, prefix, *command, error=os.strerror(ENOMEM)):
     """The count outlives exec, and can be read until the process is reaped."""
     with Process(*prefix, "sh", "-c", 'echo $0 >/proc/self/fail-nth && exec "$@"', nth,
                  *command) as process:
         os.waitid(os.P_PID, process.child.pid, os.WEXITED | os.WNOWAIT)
         met = int(Path(f"/proc/{process.child.pid}/fail-nth").read_text()) == 0
         failed = process.wait() != 0
-        assert not failed or os.strerror(ENOMEM) in process.output, str(process)
+        assert not failed or error in process.output, str(process)
         return met, failed
+
+
+def test_open_device(host, record_property):
+    aim_at_module(ALL_FRAMES)
+    in_turn(lambda nth: run_with_fault(nth, (), "ibv_devinfo", "-d", host.devices[0],
+                                       error="Failed"), record_property, "open")
+
+
+def test_kernel_verbs(host, record_property):
+    def attempt(nth):
+        met, failed = run_with_fault(nth, (), "insmod", BUILD / "module/debug/kverbs/kverbs.ko",
+                                     f"near={host.devices[0]}", f"far={host.devices[0]}",
+                                     error="could not insert")
+        if not failed:
+            run("rmmod", "kverbs")
+        return met, failed
+
+    aim_at_module(ALL_FRAMES)
+    in_turn(attempt, record_property, "kernel verbs")
 
 
 def test_link_add(host, record_property):
