@@ -33,7 +33,7 @@ void capture_open(struct tap *tap)
 	}
 }
 
-/* Every process has a source port of its own, except for what goes to QP 1. */
+/* Every process has source ports of its own, except for what goes to QP 1. */
 static u64 flow_of(const struct hfi1tid_datagram *datagram, const u8 *packet,
 		   u32 len)
 {

@@ -106,11 +106,9 @@ static inline void hfi1tid_mr_put(const struct hfi1tid_domain *domain,
 
 static inline void hfi1tid_domain_let_go(const struct hfi1tid_domain *domain)
 {
-	struct hfi1tid_mr *mr = *domain->kept;
-
+	if (*domain->kept)
+		hfi1tid_table_put(&domain->pd->dev->mrs, (*domain->kept)->key);
 	*domain->kept = NULL;
-	if (mr)
-		hfi1tid_mr_put(domain, mr);
 }
 
 enum hfi1tid_cause hfi1tid_check_ranges(const struct hfi1tid_domain *domain,

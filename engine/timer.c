@@ -39,7 +39,7 @@ void hfi1tid_timer_start(struct hfi1tid_qp *qp, enum hfi1tid_timer timer,
 void hfi1tid_timer_start_lax(struct hfi1tid_qp *qp, enum hfi1tid_timer timer,
 			     u64 delay_ns)
 {
-	u64 grain = 1ULL << (63 - __builtin_clzll(delay_ns / 4));
+	u64 grain = BIT_ULL(ilog2(delay_ns / 4));
 
 	qp->deadline[timer] = ALIGN(hfi1tid_host_now_ns() + delay_ns, grain);
 	wake_by(qp, qp->deadline[timer]);

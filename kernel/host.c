@@ -22,7 +22,7 @@ void *hfi1tid_host_alloc(size_t size)
 void *hfi1tid_host_alloc_atomic(struct hfi1tid_qp *qp, size_t size)
 {
 	struct mem_cgroup *former = set_active_memcg(hqp_of(qp)->memcg);
-	void *mem = kzalloc(size, GFP_ATOMIC | __GFP_ACCOUNT | __GFP_NOWARN);
+	void *mem = kzalloc(size, GFP_NOWAIT | __GFP_ACCOUNT | __GFP_NOWARN);
 
 	set_active_memcg(former);
 	return mem;

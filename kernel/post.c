@@ -171,9 +171,10 @@ static int build_send(struct hfi1tid_ib_qp *hqp, const struct ib_send_wr *wr)
  * A user that waits for each answer is served soonest on its own CPU. One with
  * many requests open gains from the worker, which takes another and sends in
  * batches. But an answer that comes before the post returns makes the two look
- * alike, so the worker gets a trial now and then.
+ * alike, so the worker gets a trial now and then. Returns true if this post is
+ * for the worker.
  */
-static bool is_pipelining(struct hfi1tid_ib_qp *hqp)
+static bool note_post(struct hfi1tid_ib_qp *hqp)
 {
 	struct hfi1tid_ib_pipeline *pipeline = &hqp->pipeline;
 	u32 received = READ_ONCE(hqp->engine.rq.consumer) - pipeline->received;
@@ -206,7 +207,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	for (; wr && !(err = build_send(hqp, wr)); wr = wr->next)
 		hqp->sq.head++;
 	ring = publish(&hqp->sq);
-	defer = is_pipelining(hqp);
+	defer = note_post(hqp);
 	spin_unlock_irqrestore(&hqp->sq.lock, flags);
 
 	if (err)

@@ -41,7 +41,7 @@ struct hfi1tid_ib_wq {
 
 /* What a kernel user's posts have shown of it; under its send queue's lock. */
 struct hfi1tid_ib_pipeline {
-	u32 received; /* by the last post */
+	u32 received; /* messages, as of the last post */
 	u32 posts; /* since that changed */
 	u32 turns;
 	u32 deferrals; /* posts that are still to go to the worker */

@@ -25,6 +25,7 @@ typedef __u64 u64;
 #define unlikely(x) __builtin_expect(!!(x), 0)
 
 #define BIT(n) (1UL << (n))
+#define BIT_ULL(n) (1ULL << (n))
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define DIV_ROUND_UP(n, d) (((n) + (d)-1) / (d))
 #define ALIGN(n, to) (((n) + (to)-1) & ~(typeof(n))((to)-1))
@@ -48,6 +49,7 @@ static inline u32 roundup_pow_of_two(u32 n)
 	return n > 1 ? 1U << (32 - __builtin_clz(n - 1)) : 1;
 }
 
+#define ilog2(n) (63 - __builtin_clzll(n))
 #define hweight32(word) __builtin_popcount(word)
 
 #define barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)

@@ -50,7 +50,7 @@ struct hfi1tid_tid {
 	enum hfi1tid_opfn_state opfn; /* of our own request */
 	u8 jkey;
 	struct hfi1tid_tid_params peer;
-	struct hfi1tid_tid_segments *segments; /* NULL until it has spoken */
+	struct hfi1tid_tid_segments *segments; /* NULL until @peer is known */
 
 	/* The requester. Segments that await a grant have consecutive PSNs. */
 	struct hfi1tid_sink read_sink;
