@@ -23,7 +23,9 @@ struct cm {
 	struct watch link_to[NUM_SLOTS];
 	u64 next_scan; /* of the slots to which there is no link */
 
+	u32 first_free; /* no lower handle is */
 	struct cm_id *by_handle[CM_MAX_IDS];
+	struct cm_id *by_number[CM_MAX_IDS];
 };
 
 /* id.c */

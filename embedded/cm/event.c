@@ -57,7 +57,7 @@ struct cm_event *cm_post(struct cm_id *id, enum cm_event_type type, int status)
 	event = list_first_entry(&id->spare_events, struct cm_event, list);
 	event->id = id;
 	event->resp.uid = id->uid;
-	event->resp.id = cm_handle(id->number);
+	event->resp.id = id->handle;
 	event->resp.event = type;
 	event->resp.status = status;
 	list_move_tail(&event->list, &id->channel->events);

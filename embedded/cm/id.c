@@ -84,6 +84,15 @@ void cm_hang_up_all(struct device *dev)
 		cm_hang_up(id);
 }
 
+/* The lowest, since librdmacm keeps room for every handle that it has seen. */
+static void assign_handle(struct cm *cm, struct cm_id *id)
+{
+	while (cm->by_handle[cm->first_free])
+		cm->first_free++;
+	id->handle = cm->first_free;
+	cm->by_handle[id->handle] = id;
+}
+
 /* Numbers go round, for a peer takes a recent one for a duplicate. */
 struct cm_id *cm_id_create(struct cm_channel *channel, u16 port_space,
 			   u8 qp_type)
@@ -93,7 +102,7 @@ struct cm_id *cm_id_create(struct cm_channel *channel, u16 port_space,
 	u32 tries = CM_MAX_IDS;
 	struct cm_id *id;
 
-	while (cm->by_handle[cm_handle(++cm->serial)])
+	while (*cm_place_of(cm, ++cm->serial))
 		if (!--tries)
 			return NULL;
 
@@ -115,7 +124,8 @@ struct cm_id *cm_id_create(struct cm_channel *channel, u16 port_space,
 	};
 	id->transaction = id->number;
 	INIT_LIST_HEAD(&id->spare_events);
-	cm->by_handle[cm_handle(id->number)] = id;
+	*cm_place_of(cm, id->number) = id;
+	assign_handle(cm, id);
 	list_add(&id->list, &cm->ids);
 	return id;
 }
@@ -131,7 +141,11 @@ struct cm_id *cm_id_find(struct cm_channel *channel, u32 handle)
 
 void cm_id_free(struct cm_id *id)
 {
-	id->dev->cm.by_handle[cm_handle(id->number)] = NULL;
+	struct cm *cm = &id->dev->cm;
+
+	*cm_place_of(cm, id->number) = NULL;
+	cm->by_handle[id->handle] = NULL;
+	cm->first_free = min(cm->first_free, id->handle);
 	list_del(&id->list);
 	cm_free_spare_events(id);
 	free(id);
@@ -182,7 +196,7 @@ int cm_create_id(struct cm_command *cmd)
 		return -ENOMEM;
 
 	id->uid = in->uid;
-	cmd->out.handle = cm_handle(id->number);
+	cmd->out.handle = id->handle;
 	return 0;
 }
 

@@ -12,7 +12,7 @@
 #include "embedded/uverbs/uverbs.h"
 #include "mad.h"
 
-/* An id's number on the wire starts with its slot, and ends with its handle. */
+/* An id's number on the wire starts with its slot, and ends with a serial. */
 #define CM_SLOT_SHIFT 24
 #define CM_HOP_LIMIT 64
 #define CM_UDP_QKEY 0x01234567
@@ -78,6 +78,7 @@ struct cm_channel {
 struct cm_id {
 	struct list_head list;
 	struct device *dev;
+	u32 handle;
 	/* NULL once the program has destroyed it, while its DREQ is repeated. */
 	struct cm_channel *channel;
 	u64 uid; /* 0 until a request is accepted */
@@ -159,9 +160,9 @@ struct cm_command {
 	} out;
 };
 
-static inline u32 cm_handle(u32 number)
+static inline struct cm_id **cm_place_of(struct cm *cm, u32 number)
 {
-	return number % CM_MAX_IDS;
+	return &cm->by_number[number % CM_MAX_IDS];
 }
 
 static inline bool cm_is_datagram(const struct cm_id *id)

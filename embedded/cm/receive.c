@@ -105,7 +105,7 @@ static struct cm_id *find_addressee(struct cm *cm,
 {
 	u32 sender = mad_get(&packet->mad, MAD_SENDER_ID);
 	u32 number = mad_addressee(&packet->mad);
-	struct cm_id *id = cm->by_handle[cm_handle(number)];
+	struct cm_id *id = *cm_place_of(cm, number);
 
 	if (!number)
 		return find_by_sender(cm, packet);
@@ -216,7 +216,7 @@ static void queue_request(struct cm_id *listener,
 	take_addresses(id, listener, packet);
 
 	event->request = id;
-	event->resp.id = cm_handle(id->number);
+	event->resp.id = id->handle;
 	add_private(event, mad);
 	if (!cm_is_datagram(id)) {
 		read_req(id, mad, &event->resp.param.conn);

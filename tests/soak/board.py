@@ -10,7 +10,7 @@ TALLIES = "cycles", "bytes", "datagrams", "teardowns", "error_completions"
 
 class Seat(ctypes.Structure):
     _fields_ = [(name, ctypes.c_uint64)
-                for name in ("epoch", "ready", "rested", "heap_bytes", "tids", "ids", *TALLIES)]
+                for name in ("epoch", "ready", "rested", "heap_bytes", "tids", *TALLIES)]
 
 
 class Board(ctypes.Structure):

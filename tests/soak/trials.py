@@ -14,8 +14,6 @@ from soak.crew import Crew
 MAX_STOP = 0.3
 MAX_GAP = 0.03
 HEAP_SLACK_KIB = 48
-# librdmacm's index has a pointer for every handle that it has seen.
-HEAP_BYTES_PER_ID = 8
 
 
 class Trial:
@@ -104,8 +102,7 @@ class Trial:
         return {**self.crew.holdings(), **self.host.holdings()}
 
     def _growth(self):
-        ids = sum(self.crew.board.seats[number].ids for number in self.survivors)
-        slack = {"heap KiB": HEAP_SLACK_KIB + ids * HEAP_BYTES_PER_ID // 1024, **self.host.slack}
+        slack = {"heap KiB": HEAP_SLACK_KIB, **self.host.slack}
         self.after = self._holdings()
         return [name for name, amount in self.after.items() if slack.get(name, 0) is not None
                 and amount > self.before[name] + slack.get(name, 0)]

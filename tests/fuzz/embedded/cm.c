@@ -188,7 +188,7 @@ static void issue(u32 number)
 {
 	const struct form *form = forms;
 	struct cm_id *id = draw_id();
-	u32 handle = id ? cm_handle(id->number) : 0;
+	u32 handle = id ? id->handle : 0;
 	int fd = open_channel(draw(NUM_CM_CHANNELS));
 	struct cm_command cmd;
 

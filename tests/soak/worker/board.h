@@ -20,7 +20,6 @@ struct seat {
 	_Atomic uint64_t heap_bytes;
 	_Atomic uint64_t tids;
 
-	_Atomic uint64_t ids;
 	_Atomic uint64_t cycles;
 	_Atomic uint64_t bytes;
 	_Atomic uint64_t datagrams;

@@ -141,7 +141,6 @@ static bool converse(struct session *s)
 
 static void finish(struct session *s)
 {
-	worker.seat->ids++;
 	objects_destroy(s);
 	if (s->id)
 		MUST(s, !rdma_destroy_id(s->id));
