@@ -44,6 +44,8 @@ static void disconnect(struct device *dev, struct shm_sender *sender)
 	progress_unwatch(&dev->progress, &sender->watch);
 	munmap(sender->ring, sizeof(*sender->ring));
 	sender->ring = NULL;
+	free(sender->staged);
+	sender->staged = NULL;
 	while (!list_empty(&sender->blocked))
 		wake_first_blocked(dev, sender);
 }
@@ -88,11 +90,6 @@ int shm_attach(struct device *dev, struct shm_sender *sender)
 	struct shm_ring *ring = NULL;
 	int fd, sock, err;
 
-	if (!sender->staged)
-		sender->staged = calloc(SHM_STAGED, sizeof(*sender->staged));
-	if (!sender->staged)
-		return -ENOMEM;
-
 	fd = create_ring(&ring);
 	if (fd < 0)
 		return fd;
@@ -108,7 +105,9 @@ int shm_attach(struct device *dev, struct shm_sender *sender)
 	sender->produced = (struct shm_position){};
 	sender->consumed = sender->produced;
 	sender->watch.fd = sock;
-	err = progress_watch(&dev->progress, &sender->watch);
+	sender->staged = calloc(SHM_STAGED, sizeof(*sender->staged));
+	err = sender->staged ? progress_watch(&dev->progress, &sender->watch) :
+			       -ENOMEM;
 	if (err)
 		disconnect(dev, sender);
 	return err;
