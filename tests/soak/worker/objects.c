@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* A session's verbs objects, and what it does to them under traffic. */
 #include <infiniband/hfi1tid_dv.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -139,6 +140,17 @@ static bool set_state(struct session *s, enum ibv_qp_state state)
 	return !ibv_modify_qp(s->id->qp, &attr, IBV_QP_STATE);
 }
 
+/*
+ * Once a device has gone, uverbs lets its objects be destroyed in any order.
+ * Those that referred to this one could then not even be destroyed.
+ */
+static bool was_busy(struct session *s, int err)
+{
+	if (!err && worker.seat->epoch != worker.epoch)
+		_Exit(EXIT_SUCCESS);
+	return MUST(s, err == EBUSY);
+}
+
 /* None of this may harm the transfers that are under way. */
 bool objects_meddle(struct session *s)
 {
@@ -149,11 +161,11 @@ bool objects_meddle(struct session *s)
 	case 0:
 		return MUST(s, !ibv_resize_cq(s->cq, depth));
 	case 1:
-		return MUST(s, ibv_destroy_cq(s->cq) == EBUSY);
+		return was_busy(s, ibv_destroy_cq(s->cq));
 	case 2:
-		return MUST(s, ibv_dealloc_pd(s->pd) == EBUSY);
+		return was_busy(s, ibv_dealloc_pd(s->pd));
 	case 3:
-		return !s->srq || MUST(s, ibv_destroy_srq(s->srq) == EBUSY);
+		return !s->srq || was_busy(s, ibv_destroy_srq(s->srq));
 	case 4:
 		return !s->srq ||
 		       MUST(s, !ibv_modify_srq(s->srq, &limit, IBV_SRQ_LIMIT));
