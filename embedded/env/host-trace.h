@@ -30,7 +30,7 @@ static inline void hfi1tid_format_gid(char *text, const u8 *gid, bool is_ipv4)
 #define DEFINE_TRACE_EVENT(event, a, b, c, d)                                 \
 	static inline bool trace_hfi1tid_##event##_enabled(void)              \
 	{                                                                     \
-		return unlikely(hfi1tid_tracing);                             \
+		return unlikely(READ_ONCE(hfi1tid_tracing));                  \
 	}                                                                     \
 	static inline void trace_hfi1tid_##event(                             \
 		struct hfi1tid_dev *dev, u32 qpn, u32 a, u32 b, u32 c, u32 d) \
