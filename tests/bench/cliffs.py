@@ -86,18 +86,20 @@ class Rig:
         return lambda: float(self.output(mode, **settings))
 
     def qp_memory(self, rings: bool, count: int = 2000) -> float:
-        """KiB for each QP. The rings are what is mapped shared."""
+        """KiB for each QP. Rings are mapped: shared with the module, or private if embedded."""
         accounts = self.output("memory", count=count)
 
         def growth(name: str) -> float:
             before, after = map(int, re.findall(rf"^{name}:\s*(\d+)", accounts, re.MULTILINE))
             return (after - before) / count
+        if not self.in_guest:
+            return growth("RssAnon") - growth("Heap") if rings else growth("Heap")
         shared = growth("RssShmem") + growth("RssFile")
         if rings:
             return shared
         # MemFree would also move with the lists of free pages that each CPU keeps.
         kernel = sum(map(growth, ("Slab", "PageTables", "VmallocUsed"))) - shared
-        return growth("RssAnon") + (kernel if self.in_guest else 0)
+        return growth("RssAnon") + kernel
 
     def idle_cpu(self) -> float:
         """The module's threads are not the process's, so in the guest all time counts."""

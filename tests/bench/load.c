@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <infiniband/verbs.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -390,7 +391,7 @@ static void print_file(const char *path)
 	fclose(file);
 }
 
-/* Prints the kernel's accounts before and after. */
+/* Prints the kernel's accounts, and malloc's, before and after. */
 static void show_qp_memory(void)
 {
 	struct ibv_cq_ex *cq = create_cq(1);
@@ -399,6 +400,7 @@ static void show_qp_memory(void)
 		create_idle_qps(cq, after ? count : 1);
 		print_file("/proc/self/status");
 		print_file("/proc/meminfo");
+		printf("Heap: %zu kB\n", mallinfo2().uordblks / 1024);
 	}
 }
 
